@@ -140,8 +140,12 @@ class Configurable:
         for key, value in values.items():
             vars(self)[key] = self._checked(key, value)
         for key, parameter in self.parameters.items():
-            if key not in values and parameter.default is REQUIRED:
+            if key in values:
+                continue
+            if parameter.default is REQUIRED:
                 raise ParameterError(f"{self.name} needs the parameter '{key}'.", key)
+            # Left on the class, a default could be reassigned, and a function would be a method.
+            vars(self)[key] = getattr(type(self), key)
         self.__post_init__()
 
     def __post_init__(self) -> None:
@@ -210,10 +214,18 @@ def _collect_parameters(cls: type[Configurable]) -> dict[str, Parameter]:
             declared = Parameter(value)
         else:
             continue
-        if key in ("name", "parameters", "params", "identity", "replace", "sample", "fit"):
-            raise ParameterError(f"{cls.__name__}: a parameter cannot be called '{key}'.", key)
+        if key not in found and _is_taken(key, cls):
+            raise ParameterError(
+                f"{cls.__name__}: a parameter cannot be called '{key}', which its base class uses.",
+                key,
+            )
         found[key] = _typed(declared, annotations.get(key, type(declared.default)), cls)
     return found
+
+
+def _is_taken(key: str, cls: type) -> bool:
+    hides_method = any(inspect.isfunction(getattr(base, key, None)) for base in cls.__bases__)
+    return hides_method or key in ("name", "parameters", "params")
 
 
 def _is_parameter(key: str, annotation: Any) -> bool:
