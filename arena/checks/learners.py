@@ -1,6 +1,7 @@
 """The conformance checks for batched learners and scikit-learn estimators."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -47,7 +48,7 @@ class _Task:
     def arrays(self) -> list[Any]:
         return [self.X, self.y, self.seeds, self.X_test]
 
-    def with_features(self, change: Any) -> "_Task":
+    def with_features(self, change: Callable[[Floats], Floats]) -> "_Task":
         return replace(self, X=change(self.X), X_test=change(self.X_test))
 
     def answers(self, learner: Learner, global_seed: int = 0) -> Labels:

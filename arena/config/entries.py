@@ -1,11 +1,12 @@
 """The `strategies` of a tournament, with their sizes and search ranges."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from arena.config.declarations import Declaration, Variant, as_declared, declarations, variants
 from arena.config.place import Place, brief
 from arena.errors import InputError, suggest
+from arena.evaluation.layout import Sampling
 from arena.params import REQUIRED, Parameter
 from arena.registry import Registry
 from arena.strategy import Modifier, Strategy
@@ -17,7 +18,7 @@ Sizes = tuple[int | KLSize, ...]
 
 
 def build_entries(
-    section: Any, place: Place, registry: Registry, sizes: Sizes, sampling: Literal["iid", "fixed"]
+    section: Any, place: Place, registry: Registry, sizes: Sizes, sampling: Sampling
 ) -> tuple[Entry, ...]:
     """An entry for each distribution, in the order written. `sizes` and `sampling` are defaults."""
     entries: dict[str, Entry] = {}
@@ -40,7 +41,7 @@ def build_entries(
     return tuple(entries.values())
 
 
-def build_sampling(value: Any, place: Place) -> Literal["iid", "fixed"]:
+def build_sampling(value: Any, place: Place) -> Sampling:
     if value not in ("iid", "fixed"):
         raise place.error(f"sampling cannot be {brief(value)}. {suggest(value, ['iid', 'fixed'])}")
     return "iid" if value == "iid" else "fixed"
@@ -94,12 +95,14 @@ def _strategy(declaration: Declaration, variant: Variant, registry: Registry) ->
     strategy = _modified(
         strategy, declaration.fields.get("modifiers"), place / "modifiers", registry
     )
-    for key in variant.values.keys() - own.keys():
-        if key not in strategy.settings():
-            hint = suggest(key, strategy.settings())
+    declared = {key: parameter for key, (parameter, _) in strategy.settings().items()}
+    of_modifiers = {key: value for key, value in variant.values.items() if key not in own}
+    for key, value in as_declared(of_modifiers, declared, place).items():
+        if key not in declared:
+            hint = suggest(key, declared)
             raise variant.places[key].error(f"No modifier here has the setting '{key}'. {hint}")
         with variant.places[key].blamed():
-            strategy = strategy.vary({key: variant.values[key]})
+            strategy = strategy.vary({key: value})
     return strategy
 
 

@@ -1,28 +1,16 @@
 """The `learners` of a tournament."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from arena.adapter import Estimator
-from arena.config.declarations import (
-    Declaration,
-    Variant,
-    as_declared,
-    as_switch,
-    declarations,
-    variants,
-)
+from arena.config.declarations import Declaration, Variant, as_declared, declarations, variants
+from arena.config.estimators import read_estimator, read_pipeline
 from arena.config.place import Place, brief
 from arena.errors import InputError, suggest
 from arena.learner import Learner
 from arena.registry import Registry
-from arena.registry.estimators import (
-    build_estimator,
-    check_classifier,
-    estimator_class,
-    set_parameters,
-)
+from arena.registry.estimators import check_classifier, estimator_class
 from arena.selection import Selector
 from arena.tournament.design import MAX_LEARNERS
 
@@ -67,7 +55,7 @@ def _check_keys(declaration: Declaration) -> None:
 def _learner(declaration: Declaration, variant: Variant, registry: Registry) -> Learner:
     use, place = declaration.fields.get("use", declaration.label), declaration.place
     if "pipeline" in declaration.fields:
-        use = _pipeline(declaration.fields["pipeline"], place / "pipeline", registry)
+        use = read_pipeline(declaration.fields["pipeline"], place / "pipeline")
     elif isinstance(use, str):
         if "." in use and use not in registry.names("learner"):
             use = _class_at(use, registry)
@@ -81,7 +69,7 @@ def _learner(declaration: Declaration, variant: Variant, registry: Registry) -> 
         raise InputError(
             f"A learner is a name, an arena.Learner or a scikit-learn classifier, not {brief(use)}."
         )
-    estimator = _estimator(use, variant.values, variant.places, registry)
+    estimator = read_estimator(use, variant.values, variant.places)
     check_classifier(estimator)
     return Estimator(estimator=estimator)
 
@@ -91,73 +79,6 @@ def _class_at(path: str, registry: Registry) -> Any:
         if offer.kind == "learner" and path == f"{offer.plugin.__module__}.{offer.plugin.__name__}":
             return offer.plugin
     return estimator_class(path)
-
-
-def _estimator(
-    use: Any, values: Mapping[str, Any], places: Mapping[str, Place], registry: Registry
-) -> Any:
-    if isinstance(use, type):
-        defaults = {key: each.default for key, each in inspect.signature(use).parameters.items()}
-    else:
-        defaults = use.get_params(deep=True)
-    constraints = getattr(use, "_parameter_constraints", {})
-    defaults |= {key: False for key in constraints if "boolean" in repr(constraints[key])}
-    params = {
-        key: _parameter(value, defaults.get(key), places[key], registry)
-        for key, value in values.items()
-    }
-    if isinstance(use, type):
-        return build_estimator(use, params)
-    from sklearn.base import clone
-
-    return set_parameters(clone(use), params)
-
-
-def _parameter(value: Any, default: Any, place: Place, registry: Registry) -> Any:
-    """YAML has no tuples and no estimators, and scikit-learn wants both."""
-    is_import_path = isinstance(value, str) and value.startswith("sklearn.")
-    if is_import_path or (isinstance(value, Mapping) and "use" in value):
-        return _part(value, place, registry)
-    if isinstance(value, Mapping) and "pipeline" in value:
-        return _pipeline(value["pipeline"], place / "pipeline", registry)
-    if isinstance(value, Mapping) and value.keys() <= {"0", "1"}:
-        return {int(label): item for label, item in value.items()}  # JSON's keys are always text.
-    if isinstance(value, list):
-        items = [_parameter(item, None, spot, registry) for spot, item in place.items(value)]
-        is_named_part = len(items) == 2 and isinstance(items[0], str) and hasattr(items[1], "fit")
-        return tuple(items) if isinstance(default, tuple) or is_named_part else items
-    return as_switch(value) if isinstance(default, bool) else value
-
-
-def _part(value: Any, place: Place, registry: Registry) -> Any:
-    """An estimator inside another."""
-    fields = value if isinstance(value, Mapping) else {"use": value}
-    if len(fields) == 1 and "." in str(path := next(iter(fields))):
-        raise place.error(f"Write a step with parameters as {{use: {path}, params: {{…}}}}.")
-    use = place.mapping(fields, "a step", ("use", "params")).get("use")
-    params = (place / "params").mapping(fields.get("params"), "`params`")
-    places = {str(key): place / "params" / key for key in params}
-    with place.blamed(places):
-        if isinstance(use, str) and "." in use:
-            use = estimator_class(use)
-        if not hasattr(use, "get_params"):
-            raise InputError(
-                "A step or a part must be a scikit-learn estimator, such as "
-                f"sklearn.preprocessing.StandardScaler, not {brief(use)}."
-            )
-        return _estimator(use, {str(k): v for k, v in params.items()}, places, registry)
-
-
-def _pipeline(steps: Any, place: Place, registry: Registry) -> Any:
-    from sklearn.pipeline import make_pipeline
-
-    parts = [(spot, _part(step, spot, registry)) for spot, step in place.items(steps)]
-    if not parts:
-        raise place.error("A pipeline needs at least one step.")
-    for spot, part in parts[:-1]:
-        if not hasattr(part, "transform"):
-            raise spot.error(f"{type(part).__name__} cannot transform, so it must come last.")
-    return make_pipeline(*(part for _, part in parts))
 
 
 def _selector(
@@ -170,8 +91,8 @@ def _selector(
     for spot, label in (place / "select").items(fields["select"]):
         if str(label) not in known:
             raise spot.error(
-                f"`select` takes labels of other learners, and '{label}' is none. "
-                + suggest(label, known)
+                "`select` takes labels of other learners, and of selectors written above it. "
+                f"'{label}' is neither. {suggest(label, known)}"
             )
         pool |= known[str(label)]
     options = {key: fields[key] for key in SELECTOR_KEYS if key in fields}

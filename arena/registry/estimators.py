@@ -11,6 +11,7 @@ from arena.evaluation.failures import failure_from
 from arena.registry.importing import contained
 
 _NEARLY_EQUAL = 0.88
+_SEARCH_SPACES = {"param_grid", "param_distributions"}
 
 
 def estimator_class(path: str) -> Any:
@@ -75,6 +76,30 @@ def check_classifier(estimator: Any) -> None:
             except ValueError as error:
                 key = str(error).split("'")[1] if "'" in str(error) else ""
                 raise ParameterError(str(error), f"{prefix}__{key}" if prefix else key) from None
+            for key in part._parameter_constraints.keys() & _SEARCH_SPACES:
+                _check_search(part, key, f"{prefix}__{key}" if prefix else key)
+
+
+def _check_search(search: Any, key: str, path: str) -> None:
+    """Set one candidate of each grid as `fit` would: a candidate may replace a pipeline's step."""
+    from sklearn.base import clone
+    from sklearn.model_selection import ParameterSampler
+
+    space = getattr(search, key)
+    for grid in space if isinstance(space, list) else [space]:
+        model = clone(search.estimator)
+        try:
+            (candidate,) = ParameterSampler(grid, n_iter=1, random_state=0)
+        except (TypeError, ValueError) as error:
+            raise ParameterError(f"In `{key}`: {error}", path) from None
+        try:
+            model.set_params(**clone(candidate, safe=False))
+        except ValueError:
+            valid = model.get_params(deep=True)
+            for name in candidate.keys() - valid.keys():
+                unknown = _unknown(type(model).__name__, name, valid)
+                raise ParameterError(f"In `{key}`: {unknown}", path) from None
+            raise
 
 
 def _refuse_misspelt(kind: Any, params: Mapping[str, Any]) -> None:

@@ -5,6 +5,10 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from scipy.stats import loguniform
+from sklearn.model_selection import RandomizedSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 import arena
@@ -83,6 +87,26 @@ def test_python_objects_equal_their_names_in_a_file(tmp_path):
         replications=9,
     )
     assert numbers(from_python.run()) == numbers(arena.load(write(tmp_path / "t.yaml", text)).run())
+
+
+def test_a_grid_reads_the_switch_of_a_modifier():
+    class Mirror(arena.Modifier):
+        negate: bool = True
+
+        def sample(self, rng, n):
+            return self.base.sample(rng, n)
+
+    mirrored = {"use": "xor", "modifiers": [Mirror], "grid": {"mirror.negate": ["yes", "no"]}}
+    entries = arena.Tournament(["lda"], [mirrored]).design.entries
+    assert [entry.strategy.negate for entry in entries] == [True, False]
+
+
+def test_a_search_may_set_parameters_of_a_step_that_it_swaps_in():
+    swapped = SVC()
+    grid = {"model": [swapped], "model__C": loguniform(2, 3)}
+    search = RandomizedSearchCV(Pipeline([("model", GaussianNB())]), grid)
+    learner = arena.Tournament({"tuned": search}, ["xor"]).design.learners["tuned"]
+    assert learner.estimator.param_distributions["model"][0].C == swapped.C == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

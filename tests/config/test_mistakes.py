@@ -9,6 +9,12 @@ TEMPLATE = "{top}\nlearners:\n  lda: lda\n  {learner}\nstrategies:\n  xor: xor\n
 LINES = {"top": 1, "learner": 4, "strategy": 7}
 BOMB = "seed: [&a0 [1], " + ", ".join(f"&a{i + 1} [{f'*a{i}, ' * 9}]" for i in range(9)) + "]"
 
+
+def search(space, kind="GridSearchCV", key="param_grid"):
+    params = f"{{estimator: sklearn.svm.SVC, {key}: {space}}}"
+    return f"{{use: sklearn.model_selection.{kind}, params: {params}}}"
+
+
 MISTAKES = [
     ("top", "presicion: 0.01", "Did you mean 'precision'"),
     ("top", "seed: true", "must be a whole number"),
@@ -42,6 +48,7 @@ MISTAKES = [
     ("learner", "a: {use: logistic, params: {C:1}}", "Write `C: 1`"),
     ("learner", "a: {use: knn, by: holdout}", "only with `select`"),
     ("learner", "a: {select: [lad]}", "Did you mean 'lda'"),
+    ("learner", "a: {select: [b]}\n  b: {select: [lda]}", "selectors written above it"),
     ("learner", "a: {select: [lda], by: cv}", "cross_validation"),
     ("learner", "a: sklearn.svm.SCV", "Did you mean 'sklearn.svm.SVC'"),
     ("learner", "a: sklearn.smv.SVC", "Did you mean 'sklearn.svm.SVC'"),
@@ -55,6 +62,15 @@ MISTAKES = [
     ("learner", "a: {pipeline: [sklearn.svm.SVC], params: {svc__c: 1}}", "Did you mean 'svc__C'"),
     ("learner", "a: {pipeline: [sklearn.svm.SVC, sklearn.svm.SVC]}", "must come last"),
     ("learner", "a: {pipeline: [sklearn.decomposition.PCA]}", "must be a classifier"),
+    ("learner", f"a: {search('{c: [1]}')}", "`param_grid`: SVC has no parameter 'c'.*mean 'C'"),
+    ("learner", f"a: {search('[{C: [1]}, {gama: [1]}]')}", "Did you mean 'gamma'"),
+    ("learner", f"a: {search('{C: 1}')}", "`param_grid`: .*'C' is not iterable"),
+    ("learner", f"a: {{pipeline: [{search('{c: [1]}')}]}}", "Did you mean 'C'"),
+    (
+        "learner",
+        f"a: {search('{c: [1]}', 'RandomizedSearchCV', 'param_distributions')}",
+        "`param_distributions`: SVC has no parameter 'c'",
+    ),
     ("learner", "a: {use: os.getcwd}", "not a scikit-learn estimator"),
     ("learner", "a: {use: pathlib.Path}", "not a scikit-learn estimator"),
     ("learner", '"a\\e[2J": lda', "printable"),
