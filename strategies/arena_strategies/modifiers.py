@@ -1,56 +1,22 @@
 """Modifiers: each wraps any strategy, and keeps what exact knowledge the mathematics allows."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TypeVar, cast
 
 import numpy as np
 
-from arena import Component, GaussianMixture, Modifier, Strategy, param
+from arena import GaussianMixture, Strategy, param
 from arena.arrays import Floats, Integers
-from arena.errors import InputError
 from arena.learner import read_only
-from arena.strategy import FiniteStrategy
 from arena_strategies._common import random_axes, seed_param
+from arena_strategies._modifying import MixtureModifier, Parts, as_mixture, mapped
 
-Parts = Sequence[Component]
 _Chance = TypeVar("_Chance", bound=float | Floats)
 
 
-class _Declared(GaussianMixture):
-    parts: Parts = param()
-
-    def components(self) -> Parts:
-        return self.parts
-
-
-class _Builtin(Modifier):
-    """Keeps the prior and the Bayes error, and turns a Gaussian mixture into another."""
-
-    def __post_init__(self) -> None:
-        if isinstance(self.base, FiniteStrategy):
-            raise InputError(
-                f"{self.name} cannot modify {self.base.name}, whose rows are limited: the same row "
-                "would be drawn for training and for testing. Change the rows themselves instead."
-            )
-        if not isinstance(self.base, Strategy):
-            raise InputError(f"The base of {self.name} must be a strategy, not {self.base!r}.")
-
-    @abstractmethod
-    def _altered(self, parts: Parts) -> Parts:
-        """The components of this strategy, given those of its base."""
-
-    def bayes_error(self) -> float | None:
-        return self.base.bayes_error()
-
-    def class_prior(self) -> float | None:
-        return self.base.class_prior()
-
-
-class LabelNoise(_Builtin):
+class LabelNoise(MixtureModifier):
     """Flips each label with a fixed probability, in training and test rows alike.
 
     Attacks rules that fit every row. All exact knowledge is kept.
@@ -79,14 +45,14 @@ class LabelNoise(_Builtin):
             return None
         return cast(_Chance, self.rate + (1 - 2 * self.rate) * np.asarray(chance))
 
-    def _altered(self, parts: Parts) -> Parts:
+    def altered(self, parts: Parts) -> Parts:
         kept = [replace(part, weight=part.weight * (1 - self.rate)) for part in parts]
         return kept + [
             replace(part, label=1 - part.label, weight=part.weight * self.rate) for part in parts
         ]
 
 
-class NoiseFeatures(_Builtin):
+class NoiseFeatures(MixtureModifier):
     """Appends normal features that say nothing.
 
     Attacks rules that use every feature. Exact linear errors are kept for Gaussian mixtures, and
@@ -114,19 +80,19 @@ class NoiseFeatures(_Builtin):
 
     @cached_property
     def _with_one_added(self) -> GaussianMixture | None:
-        return _as_mixture(self.replace(count=1))
+        return as_mixture(self.replace(count=1))
 
-    def _altered(self, parts: Parts) -> Parts:
+    def altered(self, parts: Parts) -> Parts:
         def widen(covariance: Floats) -> Floats:
             if covariance.ndim == 1:
                 return np.append(covariance, np.full(self.count, self.scale**2))
             added = np.repeat([0, self.scale**2], [len(covariance), self.count])
             return np.pad(covariance, (0, self.count)) + np.diag(added)
 
-        return _mapped(parts, lambda mean: np.pad(mean, (0, self.count)), widen)
+        return mapped(parts, lambda mean: np.pad(mean, (0, self.count)), widen)
 
 
-class Rotation(_Builtin):
+class Rotation(MixtureModifier):
     """Turns the features through an angle, in random planes that are perpendicular to each other.
 
     Attacks rules that rely on the axes, such as trees and naive Bayes. All exact knowledge is kept.
@@ -148,17 +114,17 @@ class Rotation(_Builtin):
     def _matrix(self, rows: Floats) -> Floats:
         return _turn(self.seed, np.shape(rows)[-1], self.angle)
 
-    def _altered(self, parts: Parts) -> Parts:
+    def altered(self, parts: Parts) -> Parts:
         def turn(covariance: Floats) -> Floats:
             if covariance.ndim == 1 and np.ptp(covariance) == 0:
                 return covariance
             full = np.diag(covariance) if covariance.ndim == 1 else covariance
             return self._matrix(full).T @ full @ self._matrix(full)
 
-        return _mapped(parts, lambda mean: mean @ self._matrix(mean), turn)
+        return mapped(parts, lambda mean: mean @ self._matrix(mean), turn)
 
 
-class Rescaling(_Builtin):
+class Rescaling(MixtureModifier):
     """Changes the origin and the unit of each feature.
 
     Attacks distances, penalties and fixed tolerances. All exact knowledge is kept.
@@ -198,15 +164,15 @@ class Rescaling(_Builtin):
         moved *= self._factors(rows)
         return moved
 
-    def _altered(self, parts: Parts) -> Parts:
+    def altered(self, parts: Parts) -> Parts:
         def scale(covariance: Floats) -> Floats:
             factors = self._factors(covariance)
             return covariance * factors * (factors if covariance.ndim == 1 else factors[:, None])
 
-        return _mapped(parts, self._moved, scale)
+        return mapped(parts, self._moved, scale)
 
 
-class Outliers(_Builtin):
+class Outliers(MixtureModifier):
     """Adds loud normal noise to every feature of a few rows, which keep their labels.
 
     Attacks sample means, covariances and standardising. The prior is always kept, and the
@@ -235,59 +201,16 @@ class Outliers(_Builtin):
 
     @cached_property
     def _known(self) -> Strategy | None:
-        return _as_mixture(self) if self.rate else self.base
+        return as_mixture(self) if self.rate else self.base
 
-    def _altered(self, parts: Parts) -> Parts:
+    def altered(self, parts: Parts) -> Parts:
         def blur(covariance: Floats) -> Floats:
             return covariance + self.scale**2 * (covariance.ndim == 1 or np.eye(len(covariance)))
 
-        groups = (parts, 1 - self.rate), (_mapped(parts, np.asarray, blur), self.rate)
+        groups = (parts, 1 - self.rate), (mapped(parts, np.asarray, blur), self.rate)
         return [
             replace(part, weight=part.weight * rate) for group, rate in groups for part in group
         ]
-
-
-def _as_mixture(strategy: Strategy) -> GaussianMixture | None:
-    """The same distribution as a Gaussian mixture, if it is one and doubles can hold it."""
-    parts = _components(strategy)
-    if parts is None:
-        return None
-    matrices = {id(part.covariance): np.asarray(part.covariance) for part in parts}.values()
-    if any(matrix.ndim == 2 and _nearly_singular(matrix) for matrix in matrices):
-        return None
-    return _Declared(parts=parts)
-
-
-def _nearly_singular(covariance: Floats) -> bool:
-    """Such as very unequal scales after a rotation, whose small variances rounding has lost."""
-    try:
-        np.linalg.cholesky(covariance - 1e-10 * np.diag(np.diagonal(covariance)))
-    except np.linalg.LinAlgError:
-        return True
-    return False
-
-
-def _components(strategy: Strategy) -> Parts | None:
-    if isinstance(strategy, GaussianMixture):
-        return strategy.components() if type(strategy).sample is GaussianMixture.sample else None
-    if isinstance(strategy, _Builtin) and (parts := _components(strategy.base)) is not None:
-        return strategy._altered(parts)
-    return None
-
-
-def _mapped(
-    parts: Parts, move: Callable[[Floats], Floats], reshape: Callable[[Floats], Floats]
-) -> Parts:
-    """Components with new means, and new covariances made from variances [d] or a matrix."""
-    ones = np.ones(np.size(parts[0].mean))
-    distinct = {id(part.covariance): part.covariance for part in parts}
-    reshaped = {key: reshape(ones * np.asarray(each)) for key, each in distinct.items()}
-    return [
-        replace(
-            part, mean=move(ones * np.asarray(part.mean)), covariance=reshaped[id(part.covariance)]
-        )
-        for part in parts
-    ]
 
 
 @lru_cache(maxsize=4)

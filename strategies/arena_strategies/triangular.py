@@ -4,6 +4,7 @@ import numpy as np
 
 from arena import Strategy
 from arena.arrays import Floats, Integers
+from arena_strategies._common import coins
 
 
 class Triangular(Strategy):
@@ -15,7 +16,7 @@ class Triangular(Strategy):
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[Floats, Integers]:
         x = rng.random(n)
-        return x[:, None], (rng.random(n) < x).astype(np.int64)
+        return x[:, None], coins(rng, x, n)
 
     def posterior(self, X: Floats) -> Floats:
         return np.clip(X[:, 0], 0, 1)

@@ -1,0 +1,87 @@
+"""The base of the built-in modifiers, under which a Gaussian mixture stays one."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arena import Component, GaussianMixture, Modifier, Strategy, param
+from arena.arrays import Floats
+from arena.errors import InputError
+from arena.strategy import FiniteStrategy
+
+Parts = Sequence[Component]
+
+
+class MixtureModifier(Modifier):
+    """Keeps the prior and the Bayes error, and turns a Gaussian mixture into another."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.base, FiniteStrategy):
+            raise InputError(
+                f"{self.name} cannot modify {self.base.name}, whose rows are limited: the same row "
+                "would be drawn for training and for testing. Change the rows themselves instead."
+            )
+        if not isinstance(self.base, Strategy):
+            raise InputError(f"The base of {self.name} must be a strategy, not {self.base!r}.")
+
+    @abstractmethod
+    def altered(self, parts: Parts) -> Parts:
+        """The components of this strategy, given those of its base."""
+
+    def bayes_error(self) -> float | None:
+        return self.base.bayes_error()
+
+    def class_prior(self) -> float | None:
+        return self.base.class_prior()
+
+
+class _Declared(GaussianMixture):
+    parts: Parts = param()
+
+    def components(self) -> Parts:
+        return self.parts
+
+
+def as_mixture(strategy: Strategy) -> GaussianMixture | None:
+    """The same distribution as a Gaussian mixture, if it is one and doubles can hold it."""
+    parts = _components(strategy)
+    if parts is None:
+        return None
+    matrices = {id(part.covariance): np.asarray(part.covariance) for part in parts}.values()
+    if any(matrix.ndim == 2 and _nearly_singular(matrix) for matrix in matrices):
+        return None
+    return _Declared(parts=parts)
+
+
+def _nearly_singular(covariance: Floats) -> bool:
+    """Such as very unequal scales after a rotation, whose small variances rounding has lost."""
+    try:
+        np.linalg.cholesky(covariance - 1e-10 * np.diag(np.diagonal(covariance)))
+    except np.linalg.LinAlgError:
+        return True
+    return False
+
+
+def _components(strategy: Strategy) -> Parts | None:
+    if isinstance(strategy, GaussianMixture):
+        return strategy.components() if type(strategy).sample is GaussianMixture.sample else None
+    if isinstance(strategy, MixtureModifier) and (parts := _components(strategy.base)) is not None:
+        return strategy.altered(parts)
+    return None
+
+
+def mapped(
+    parts: Parts, move: Callable[[Floats], Floats], reshape: Callable[[Floats], Floats]
+) -> Parts:
+    """Components with new means, and new covariances made from variances [d] or a matrix."""
+    ones = np.ones(np.size(parts[0].mean))
+    distinct = {id(part.covariance): part.covariance for part in parts}
+    reshaped = {key: reshape(ones * np.asarray(each)) for key, each in distinct.items()}
+    return [
+        replace(
+            part, mean=move(ones * np.asarray(part.mean)), covariance=reshaped[id(part.covariance)]
+        )
+        for part in parts
+    ]
