@@ -16,6 +16,7 @@ from arena.plain import to_plain
 from arena.report import attack as attack_words
 from arena.report import challenge as challenge_words
 from arena.report import files, search
+from arena.report.yaml_text import as_yaml
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
 from arena.tournament.grid import Grid
@@ -41,7 +42,7 @@ class AttackResult(attacks.Attack, _Outcome):
     kind = "attack"
 
     def to_yaml(self) -> str:
-        return search.as_yaml({self.case: self.entry})
+        return as_yaml({self.case: self.entry})
 
     def __str__(self) -> str:
         return attack_words.render(self)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from arena.plain import to_plain
 from arena.report import files, terminal, words
 from arena.report.extras import Extras, load_extras, save_extras
+from arena.report.text import printable
 from arena.report.view import View
 from arena.tournament.record import Record
 
@@ -75,4 +76,4 @@ class Result(Record):
         return terminal.render(self)
 
     def __repr__(self) -> str:
-        return f"<Result: {words.printable(words.verdict(self)[0])}>"
+        return f"<Result: {printable(words.verdict(self)[0])}>"

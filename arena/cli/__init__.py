@@ -28,7 +28,7 @@ def main() -> None:
     try:
         app(prog_name="arena")
     except ArenaError as error:
-        from arena.report.words import printable
+        from arena.report.text import printable
 
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -9,7 +9,7 @@ from arena.report import words
 from arena.report.layout import lines, paragraph, sections, table
 from arena.report.reading import giveaways, what_was_read
 from arena.report.sizing import learning_curves
-from arena.report.words import listed, number, percent
+from arena.report.text import listed, number, percent
 from arena.sample_size.learning import LearningCurves
 from arena.tables.summary import Summary
 from arena.tournament.record import Record

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arena.report.words import listed, percent, plural
+from arena.report.text import listed, percent, plural
 from arena.tables.columns import Column
 from arena.tables.frame import Frame
 from arena.tables.result_columns import Roles

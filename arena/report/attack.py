@@ -3,7 +3,8 @@
 from arena.adversary.attack import Attack
 from arena.report import search
 from arena.report.layout import lines, paragraph, sections, table
-from arena.report.words import listed, number, percent, plural, span
+from arena.report.text import listed, number, percent, plural, span
+from arena.report.yaml_text import as_yaml
 
 _MOST_FAILURES_SHOWN = 3
 
@@ -35,7 +36,7 @@ def render(attack: Attack) -> str:
         lines(_matters(attack)),
         table(header, rows, "<>>><") if rows else "",
         lines([effort, *search.progress(attack.families)]),
-        f"{title}, to paste into a tournament file:\n{search.as_yaml({attack.case: attack.entry})}",
+        f"{title}, to paste into a tournament file:\n{as_yaml({attack.case: attack.entry})}",
         search.replay_hint(failures),
     )
 

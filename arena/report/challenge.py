@@ -7,7 +7,8 @@ from arena.adversary.challenge import Challenge
 from arena.report import search
 from arena.report.formats.escaping import markdown_text
 from arena.report.layout import lines, paragraph, sections, table
-from arena.report.words import listed, number, percent, plural, printable, span
+from arena.report.text import listed, number, percent, plural, printable, span
+from arena.report.yaml_text import as_yaml
 
 _MOST_RAISED = 20
 _HEADER = ["used", "forgone", "C before", "C now", "interval", "on", "taken from"]
@@ -24,7 +25,7 @@ def render(challenge: Challenge) -> str:
         lines(_changes(challenge)),
         table([*_HEADER[:4], _HEADER[5]], rows, "<<>><") if rows else "",
         lines(_effort(challenge)),
-        f"The new cases:\n{search.as_yaml(challenge.cases)}" if challenge.cases else "",
+        f"The new cases:\n{as_yaml(challenge.cases)}" if challenge.cases else "",
         search.replay_hint([*challenge.failures, *search.failures_of(challenge.families)]),
     )
 
@@ -34,7 +35,7 @@ def markdown(challenge: Challenge) -> str:
         return f"| {' | '.join(map(_text, cells))} |"
 
     raised = [row(_HEADER), "|---|---|--:|--:|--:|---|---|", *map(row, _raised_rows(challenge))]
-    cases = search.as_yaml(challenge.cases)
+    cases = as_yaml(challenge.cases)
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", cases)))
     return sections(
         f"## Challenge: {_text(listed(challenge.strategies))}",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, chop_cells
 
-from arena.report.words import printable
+from arena.report.text import printable
 
 WIDTH = 80
 _GAP = "  "

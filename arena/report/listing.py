@@ -10,7 +10,7 @@ from arena.params import REQUIRED, Parameter
 from arena.plain import to_plain
 from arena.registry import Registry
 from arena.report.layout import WIDTH, lines, paragraph, sections
-from arena.report.words import plural, printable
+from arena.report.text import plural, printable
 
 _HEADINGS = {"learner": "learners", "strategy": "strategies", "modifier": "modifiers"}
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
-from arena.report.words import printable
+from arena.report.text import printable
 from arena.tournament.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 10

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from arena.report.words import listed, percent, plural
+from arena.report.text import listed, percent, plural
 from arena.tables.summary import Summary
 from arena.tables.words import quote
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from arena.report.layout import lines, paragraph, sections, table
-from arena.report.words import listed, plural
+from arena.report.text import listed, plural
 from arena.sample_size import TwoSample
 
 _MOST_COLUMNS = 20

@@ -1,7 +1,5 @@
 """A search, and who holds the records of R, in sentences."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,12 +7,12 @@ from typing import Any
 
 from arena.report import files
 from arena.report.layout import lines, sections
-from arena.report.words import listed, number, plural, printable
+from arena.report.text import listed, number, plural
+from arena.report.yaml_text import as_yaml, flow
 from arena.tournament.record import FailedCandidate, FamilyRecord, Record
 
 ATTACK_BOUND = "The regret is a lower bound on the supremum: another case could cost more."
 _MOST_FOUND_SHOWN = 30
-_PLAIN = re.compile(r"(?!(null|none|true|false|yes|no|on|off)$)[a-z_][\w.+-]*", re.IGNORECASE)
 
 
 def sentences(record: Record) -> list[str]:
@@ -137,24 +135,4 @@ def save_found(record: Record, folder: Path) -> None:
 
 
 def _shown(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={_flow(value)}" for key, value in values.items())
-
-
-def as_yaml(entries: Mapping[str, Mapping[str, Any]]) -> str:
-    """The `strategies` of a tournament file, with every digit."""
-    rows = ["strategies:"]
-    for name, entry in entries.items():
-        rows.append(f"  {_flow(name)}:")
-        rows += [f"    {key}: {_flow(value)}" for key, value in entry.items() if value]
-    return "\n".join(rows)
-
-
-def _flow(value: Any) -> str:
-    """PyYAML would leave text such as 1e3 unquoted, which a tournament file reads as a number."""
-    if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{_flow(key)}: {_flow(item)}' for key, item in value.items())}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_flow, value))}]"
-    if isinstance(value, str) and _PLAIN.fullmatch(value):
-        return value
-    return printable(json.dumps(value, ensure_ascii=False))
+    return ", ".join(f"{key}={flow(value)}" for key, value in values.items())

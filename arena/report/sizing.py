@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from arena.report.layout import lines, paragraph, sections, table, wide_table
 from arena.report.reading import giveaways, what_was_read
-from arena.report.words import listed, number, percent, plural
+from arena.report.text import listed, number, percent, plural
 from arena.sample_size import SampleSize
 from arena.sample_size.learning import LearningCurves, Reach, Target
 from arena.tables.summary import Summary

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from arena.report import search, words
 from arena.report.layout import lines, paragraph, sections, table, wide_table
-from arena.report.words import number
+from arena.report.text import number, plural
 from arena.tournament.forecast import Forecast
 from arena.tournament.record import CaseRecord, Record
 
@@ -127,11 +127,11 @@ def render_forecast(forecast: Forecast) -> str:
     duration = f"{minutes:,} min {seconds} s" if minutes else f"{max(seconds, 1)} s"
     work = (
         f"About {missing.sum():,} more would take about {duration} on "
-        f"{words.plural(forecast.workers, 'worker')}, going by a few trial fits."
+        f"{plural(forecast.workers, 'worker')}, going by a few trial fits."
     )
     summary = [
-        f"{words.plural(len(forecast.learners), 'learner')} on "
-        f"{words.plural(len(forecast.cases), 'case')}. {stored.sum():,} fits are stored.",
+        f"{plural(len(forecast.learners), 'learner')} on "
+        f"{plural(len(forecast.cases), 'case')}. {stored.sum():,} fits are stored.",
         work if missing.any() else "Nothing is left to compute.",
         f"Searches ({forecast.searches}) come on top of that." if forecast.searches else "",
     ]

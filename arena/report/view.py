@@ -9,6 +9,7 @@ import numpy as np
 from arena.arrays import Floats
 from arena.report import words
 from arena.report.extras import Extras
+from arena.report.text import number, span
 from arena.tournament.record import Record
 
 _MOST_LEARNERS, _MOST_LOSSES = 50, 20_000
@@ -92,10 +93,10 @@ class View:
         return self._case_positions[self.record.R[pair[0]][pair[1]]]
 
     def number(self, value: float, brief: bool = False) -> str:
-        return words.number(value, max(self.decimals - brief, 0))
+        return number(value, max(self.decimals - brief, 0))
 
     def span(self, low: float, high: float) -> str:
-        return words.span(low, high, self.decimals)
+        return span(low, high, self.decimals)
 
     def name(self, learner: int) -> str:
         """With a mark if some of its fits failed."""

@@ -1,18 +1,17 @@
 """The verdict in sentences, for every medium."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
 
-from arena.arrays import Integers
+from arena.report.text import count_range, listed, number, percent, plural, span
 from arena.tournament.assembly import failure_line
 from arena.tournament.record import CrossingRecord, Record
 
 SCOPE = "Every claim holds for the cases played; another distribution could cost more."
-_MOST_NAMES = 8
+_MOST_FAILURES = 8
 
 
 def verdict(record: Record) -> list[str]:
@@ -213,7 +212,7 @@ def cautions(record: Record) -> list[str]:
             f"{plural(int(record.loss.failures.sum()), 'failed fit')} counted as the majority "
             "rule (marked !)."
         )
-        sentences += map(failure_line, record.failures[:_MOST_NAMES])
+        sentences += map(failure_line, record.failures[:_MOST_FAILURES])
     if capped := np.argwhere(record.loss.at_cap).tolist():
         cells = [f"{record.learners[i]} on {record.cases[k].name}" for i, k in capped]
         sentences.append(
@@ -241,47 +240,9 @@ def has_intervals(record: Record) -> bool:
     return bool(np.isfinite(record.max_regret.high).all())
 
 
-def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def number(value: float, decimals: int = 4) -> str:
-    return f"{value:z.{decimals}f}" if math.isfinite(value) else "–"
-
-
 def decimals(record: Record) -> int:
     """Four for error rates. Losses from elsewhere, in any unit, get what their regrets need."""
     largest = float(record.max_regret.estimate.max())
     if record.provenance.get("tournament") or largest == 0 or 0.01 <= largest <= 1:
         return 4
     return min(max(3 - math.floor(math.log10(largest)), 0), 15)
-
-
-def span(low: float, high: float, decimals: int = 4) -> str:
-    return f"{number(low, decimals)} to {number(high, decimals)}"
-
-
-def count_range(counts: Integers) -> str:
-    return " to ".join(f"{count:,}" for count in dict.fromkeys([counts.min(), counts.max()]))
-
-
-def percent(share: float, decimals: int | None = None) -> str:
-    return f"{100 * share:g}%" if decimals is None else f"{share:.{decimals}%}"
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelt out, so that it cannot steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(
-        repr(each)[1:-1]
-        if unicodedata.category(each) in ("Cc", "Cf", "Cs", "Cn") and each != "\n"
-        else each
-        for each in text
-    )

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from arena.report import words
 from arena.report.document.blocks import Card, Cell, Chart, Code, Gallery, Points, Section, Table
 from arena.report.figures import curves
+from arena.report.text import number
 from arena.report.view import View
 
 
@@ -23,7 +23,7 @@ def table_curves(view: View) -> Section | None:
     rows = [
         [
             Cell(learner),
-            *(Cell(words.number(each, 3)) for each in errors),
+            *(Cell(number(each, 3)) for each in errors),
             Cell(learning.falls[learner].trend if learner in learning.falls else ""),
         ]
         for learner, errors in zip(learning.learners, error, strict=True)

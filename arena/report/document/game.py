@@ -11,6 +11,7 @@ from arena.report.document.blocks import Cell, Chart, Fold, Groups, Points, Row,
 from arena.report.document.witnesses import anchor_of
 from arena.report.figures import regrets as figures
 from arena.report.palette import heat
+from arena.report.text import listed, percent
 from arena.report.view import View
 
 _LOSSES_EACH, _MOST_WEIGHTS = 3, 12
@@ -20,7 +21,7 @@ def regrets(view: View) -> Section | None:
     record, regret = view.record, view.record.max_regret
     if len(record.learners) == 1:
         return None
-    bounds = [f"{words.percent(record.confidence)} interval"] * view.measured
+    bounds = [f"{percent(record.confidence)} interval"] * view.measured
     rows = [
         [
             Cell(view.name(at), strong=record.learners[at] in record.choice),
@@ -83,7 +84,7 @@ def _weak_spots(view: View, used: int) -> Iterator[list[Cell]]:
             Cell(view.number(regret[k], True), bar=view.share(regret[k])),
             Cell(
                 f"to {record.learners[winner]} on {case.name}",
-                note=f"by {words.listed(case.authors)}" if case.authors else "",
+                note=f"by {listed(case.authors)}" if case.authors else "",
                 link=anchor_of(view, k, (winner, used)),
             ),
         ]
@@ -172,7 +173,7 @@ def sets(view: View) -> Section | None:
     record, mixed = view.record, view.record.mixed
     if len(record.learners) == 1 or len(record.cases) == 1:
         return None
-    smallest = Points([words.listed(each, len(each)) for each in record.complete_sets])
+    smallest = Points([listed(each, len(each)) for each in record.complete_sets])
     weights = [
         _weights("mixture", "learner to draw", record.learners, mixed.weights),
         _weights("prior", "nature's case", [case.name for case in record.cases], mixed.nature),
@@ -197,7 +198,7 @@ def _weights(name: str, title: str, names: Sequence[str], weights: Floats) -> Ta
     shares = [(names[at], weights[at]) for at in order[:_MOST_WEIGHTS]]
     if (rest := 1 - sum(share for _, share in shares)) >= 0.0005:
         shares.append(("all others", rest))
-    rows = [[Cell(label), Cell(words.percent(share, 1), bar=share)] for label, share in shares]
+    rows = [[Cell(label), Cell(percent(share, 1), bar=share)] for label, share in shares]
     return Table(name, [title, "weight"], rows, "<>")
 
 

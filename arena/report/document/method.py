@@ -6,6 +6,7 @@ from arena.report import words
 from arena.report.document.blocks import Block, Cell, Code, Fold, Points, Section, Table
 from arena.report.document.privacy import without_folders
 from arena.report.terminal import size_note
+from arena.report.text import count_range, plural
 from arena.report.view import View
 from arena.tournament.assembly import failure_line
 
@@ -26,7 +27,7 @@ def failures(view: View) -> Section | None:
     return Section(
         "failures",
         "Failures",
-        f"{loss.failures.sum():,} of {words.plural(int(loss.replications.sum()), 'fit')} failed",
+        f"{loss.failures.sum():,} of {plural(int(loss.replications.sum()), 'fit')} failed",
         "No fit is dropped or redrawn. A failed one counts as the majority rule. A training set "
         "with one class is no failure. The cap is max_replications.",
         [
@@ -55,7 +56,7 @@ def _cases(view: View) -> Table:
     for at in view.cases:
         case, played = view.record.cases[at], view.record.loss.replications[:, at]
         sizes = ("–" if n is None else f"{n:,}" for n in (case.dimension, case.n, case.test_size))
-        counts = words.count_range(played)
+        counts = count_range(played)
         rows.append([*map(Cell, (case.name, case.strategy or "", *sizes, counts, size_note(case)))])
     header = ["case", "strategy", "features", "n", "test rows", "replications", "size"]
     return Table("cases", header, rows, "<<>>>><")

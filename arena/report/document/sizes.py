@@ -7,6 +7,7 @@ from arena.report import words
 from arena.report.document.blocks import Block, Card, Cell, Chart, Fold, Gallery, Section, Table
 from arena.report.figures import curves
 from arena.report.palette import SERIES
+from arena.report.text import plural
 from arena.report.view import View
 from arena.tournament.record import CrossingRecord
 
@@ -38,7 +39,7 @@ def learning_curves(view: View) -> Section | None:
         draw = partial(curves.learning_curves, view, name, marked)
         lines = [f"{words.overtaking(each)}." for each in marked]
         if rest := len(own) - len(marked):
-            lines.append(f"{words.plural(rest, 'crossing')} not marked: see the table below.")
+            lines.append(f"{plural(rest, 'crossing')} not marked: see the table below.")
         chart = Chart(f"curves-{name}", f"Loss against training size on {name}.", draw)
         return Card(chart, lines, [] if own else ["No crossing beyond the intervals."])
 
@@ -47,7 +48,7 @@ def learning_curves(view: View) -> Section | None:
     if crossings:
         shown = crossings if view.whole else crossings[:_MOST_CROSSINGS]
         rest = ["The others are in crossings.csv."] * (len(shown) < len(crossings))
-        summary = f"{words.plural(len(crossings), 'crossing')}, the safest learners' first"
+        summary = f"{plural(len(crossings), 'crossing')}, the safest learners' first"
         blocks.append(Fold(summary, [_crossing_table(shown), *rest]))
     grey = f" The {len(SERIES)} safest learners are in colour." * (len(view.ranking) > len(SERIES))
     return Section(

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from arena.report import search, words
+from arena.report import search
 from arena.report.document.blocks import Block, Card, Cell, Chart, Gallery, Points, Section, Table
 from arena.report.document.privacy import without_folders
 from arena.report.extras import Picture
 from arena.report.figures.portraits import portrait
 from arena.report.terminal import size_note
+from arena.report.text import listed
 from arena.report.view import Pair, View
 from arena.tournament.record import CaseRecord
 
@@ -64,7 +65,7 @@ def _card(view: View, picture: Picture) -> Card:
     ]
     chart = picture.drawing and Chart(
         f"witness-{case.name}-{names[0]}",
-        f"The two classes of {case.name}, and the rules of {words.listed(names)}.",
+        f"The two classes of {case.name}, and the rules of {listed(names)}.",
         partial(portrait, case.name, picture.drawing, names),
     )
     small_print = [line for line in small_print if line]
@@ -89,7 +90,7 @@ def describe(case: CaseRecord) -> str:
     sentences = [
         ", then ".join(_call(step["use"], step["params"]) for step in steps),
         f"n = {case.n:,}" + (f" ({size})" if size else "") if case.n else "",
-        f"By {words.listed(case.authors)}" if case.authors else "",
+        f"By {listed(case.authors)}" if case.authors else "",
         f"Found by the search for {case.found_for}" if case.found_for else "",
     ]
     return " ".join(f"{sentence}." for sentence in sentences if sentence)

@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len
 
 from arena.report.palette import FAINT, INK, MUTED, RULE
-from arena.report.words import printable
+from arena.report.text import printable
 
 WIDE, NARROW = 680, 270  # points
 TEXT, SMALL = 10.5, 9

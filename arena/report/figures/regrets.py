@@ -21,6 +21,7 @@ from arena.report.figures.canvas import (
     write,
 )
 from arena.report.palette import BLUE, FAINT, FIRST_DARK, HEAT, INK, MUTED, heat
+from arena.report.text import percent
 from arena.report.view import View
 from arena.tournament.record import SelectorRecord
 
@@ -53,7 +54,7 @@ def maximum_regrets(view: View, width: float) -> Figure:
     ]
     axes.plot(*np.transpose(marks), color=FAINT, lw=0.8, zorder=1.8)
     write(figure, left, 9, "Maximum regret", weight="bold", size=SMALL)
-    bounded = f", with its {words.percent(record.confidence)} interval" * view.measured
+    bounded = f", with its {percent(record.confidence)} interval" * view.measured
     key = f"Thin marks: the regret on each case. Dot: the largest{bounded}."
     below = top + row * len(ranking) + 28
     write(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from arena.report.document.blocks import Cell, Table
 from arena.report.formats.escaping import latex_text, markdown_text
-from arena.report.words import printable
+from arena.report.text import printable
 
 _LONGEST_TABULAR = 45  # rows
 _LINE_WIDTH, _WIDEST_COLUMN = 88, 48  # characters of small type that a page holds

@@ -12,6 +12,7 @@ from arena.report import palette, words
 from arena.report.document.blocks import Cell, Chart
 from arena.report.document.outline import outline
 from arena.report.figures.canvas import NARROW, WIDE, render
+from arena.report.text import printable
 from arena.report.view import View
 
 _LONG_NAME = 40
@@ -82,7 +83,7 @@ def _name(text: str) -> Markup:
 
 
 def _escape(text: str) -> str:
-    return html.escape(words.printable(text))
+    return html.escape(printable(text))
 
 
 @cache
@@ -91,7 +92,7 @@ def _template() -> jinja2.Template:
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: words.printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -1,0 +1,49 @@
+"""Numbers, lists and users' names as text."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from arena.arrays import Integers
+
+_MOST_NAMES = 8
+
+
+def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float, decimals: int = 4) -> str:
+    return f"{value:z.{decimals}f}" if math.isfinite(value) else "–"
+
+
+def span(low: float, high: float, decimals: int = 4) -> str:
+    return f"{number(low, decimals)} to {number(high, decimals)}"
+
+
+def count_range(counts: "Integers") -> str:
+    return " to ".join(f"{count:,}" for count in dict.fromkeys([counts.min(), counts.max()]))
+
+
+def percent(share: float, decimals: int | None = None) -> str:
+    return f"{100 * share:g}%" if decimals is None else f"{share:.{decimals}%}"
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(
+        repr(each)[1:-1]
+        if unicodedata.category(each) in ("Cc", "Cf", "Cs", "Cn") and each != "\n"
+        else each
+        for each in text
+    )
