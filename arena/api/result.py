@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from arena.plain import to_plain
-from arena.report import files, terminal, words
+from arena.report import csv_tables, files, terminal, words
 from arena.report.extras import Extras, load_extras, save_extras
 from arena.report.text import printable
 from arena.report.view import View
@@ -61,8 +61,7 @@ class Result(Record):
         """A tidy table, with a row for each learner on each case."""
         import pandas as pd
 
-        header, *rows = files.loss_rows(self)
-        return pd.DataFrame(rows, columns=list(header))
+        return pd.DataFrame(csv_tables.losses(self))
 
     def _view(self) -> View:
         return View(self, getattr(self, "extras", Extras()))

@@ -50,6 +50,8 @@ def load_extras(record: Record, folder: Path) -> Extras:
 
 
 def _seal(record: Record) -> str:
-    # A repeated run finds the same result, with other counts of computed and reused fits.
-    found = [getattr(record, each.name) for each in fields(Record) if each.name != "fits"]
+    # A repeated run finds the same result with other `fits`. The table of losses is slow to hash,
+    # and shows in C and the means.
+    keys = [each.name for each in fields(Record) if each.name not in ("fits", "loss")]
+    found = [getattr(record, key) for key in keys]
     return hashlib.sha256(files.to_json(found).encode()).hexdigest()

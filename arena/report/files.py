@@ -1,24 +1,24 @@
-"""`result.json` and the CSV tables."""
+"""The files of a result in its folder."""
 
-import csv
-import io
 import json
-import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from arena.errors import InputError, RunError
 from arena.plain import from_plain, to_plain
+from arena.report import csv_tables
 from arena.tournament.record import FORMAT, Record
 
 RESULT, REPORT, EXTRAS, FOUND = "result.json", "report.html", "report.json", "found.yaml"
-_TABLES = ("learners.csv", "losses.csv", "C.csv", "cases.csv", "crossings.csv")
+_TABLES = {
+    "learners.csv": csv_tables.learners,
+    "losses.csv": csv_tables.losses,
+    "C.csv": csv_tables.regrets,
+    "cases.csv": csv_tables.cases,
+    "crossings.csv": csv_tables.crossings,
+}
 _VERDICT = (RESULT, REPORT, EXTRAS, FOUND, *_TABLES)
-_CASE_COLUMNS = ("name", "strategy", "n", "kl_n", "capped_from", "sampling", "bayes_error")
-
-Rows = Iterable[Sequence[Any]]
 
 
 def to_json(value: Any) -> str:
@@ -41,10 +41,9 @@ def require_no_strangers(folder: Path) -> None:
 
 def save(record: Record, folder: Path) -> None:
     require_no_strangers(folder)
-    tables = (learner_rows, loss_rows, regret_rows, _case_rows, _crossing_rows)
     write(folder / RESULT, to_json(record) + "\n")
-    for name, rows in zip(_TABLES, tables, strict=True):
-        write(folder / name, _csv(rows(record)))
+    for name, columns in _TABLES.items():
+        write(folder / name, csv_tables.as_csv(columns(record)))
     (folder / REPORT).unlink(missing_ok=True)  # It would describe an earlier result.
 
 
@@ -82,75 +81,3 @@ def write(file: Path, content: str | bytes) -> None:
         partial.replace(file)
     except OSError as error:
         raise RunError(f"Cannot write {file}: {error.strerror}.") from None
-
-
-def learner_rows(record: Record) -> Iterator[Sequence[Any]]:
-    regret = record.max_regret
-    columns: dict[str, Iterable[Any]] = {
-        "learner": record.learners,
-        "max_regret": regret.estimate,
-        "low": regret.low,
-        "high": regret.high,
-        "mean_loss": record.mean_loss,
-        "mean_rank": record.mean_rank,
-        "choice": (name in record.choice for name in record.learners),
-        "contender": (name in record.contenders for name in record.learners),
-        "standing": record.standing.values(),
-        "against": map(record.against.get, record.learners),
-        "mixed_weight": record.mixed.weights,
-        "failures": record.loss.failures.sum(axis=1),
-    }
-    yield list(columns)
-    yield from zip(*columns.values(), strict=True)
-
-
-def loss_rows(record: Record) -> Iterator[Sequence[Any]]:
-    """A row for each learner on each case."""
-    loss = vars(record.loss) | {"regret": record.loss.estimate - record.loss.estimate.min(axis=0)}
-    yield ["learner", "case", "strategy", "n", "loss", *list(loss)[1:]]
-    for i, learner in enumerate(record.learners):
-        for case, *values in zip(
-            record.cases, *(each[i].tolist() for each in loss.values()), strict=True
-        ):
-            yield [learner, case.name, case.strategy, case.n, *values]
-
-
-def regret_rows(record: Record) -> Iterator[Sequence[Any]]:
-    """A row for each entry of C, with its witness from R and that case's authors."""
-    C, failures = record.C, record.loss.failures.sum(axis=1)
-    authors = {case.name: "; ".join(case.authors) for case in record.cases}
-    yield ["forgone", "used", "C", "low", "high", "case", "authors", "failures"]
-    for i, forgone in enumerate(record.learners):
-        for j, used in enumerate(record.learners):
-            if i != j:
-                bounds = C.estimate[i, j], C.low[i, j], C.high[i, j]
-                case = record.R[i][j]
-                yield [forgone, used, *bounds, case, authors[case], failures[i] + failures[j]]
-
-
-def _case_rows(record: Record) -> Iterator[Sequence[Any]]:
-    yield [*_CASE_COLUMNS, "nature_weight", "params", "modifiers"]
-    for case, weight in zip(record.cases, record.mixed.nature, strict=True):
-        described = to_json(case.params), to_json(case.modifiers)
-        yield [*(getattr(case, column) for column in _CASE_COLUMNS), weight, *described]
-
-
-def _crossing_rows(record: Record) -> Iterator[Sequence[Any]]:
-    yield ["distribution", "ahead_first", "ahead_later", "n", "low", "high"]
-    for each in record.crossings:
-        yield [each.distribution, each.ahead_first, each.ahead_later, *vars(each.n).values()]
-
-
-def _csv(rows: Rows) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    # A spreadsheet would run such a name as a formula.
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value

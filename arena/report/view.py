@@ -4,8 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from arena.arrays import Floats
 from arena.report import words
 from arena.report.extras import Extras
@@ -104,7 +102,7 @@ class View:
 
     def share(self, cost: float) -> float:
         """A difference in loss as a share of the largest regret."""
-        return float(np.clip(cost / self._largest_regret, -1, 1)) if self._largest_regret else 0.0
+        return min(max(cost / self._largest_regret, -1), 1) if self._largest_regret else 0.0
 
     @cached_property
     def _largest_regret(self) -> float:
