@@ -17,8 +17,9 @@ PICTURES = "images/strategies"
 INTRODUCTION = """\
 # The catalogue
 
-Every built-in learner, strategy and modifier. `arena list` prints the same, along with the plugins
-that you have installed. `python docs/make_catalogue.py` writes this page from the docstrings.
+Every built-in learner, strategy and modifier. `arena list` prints their summaries and parameters,
+and those of the plugins that you have installed. `python docs/make_catalogue.py` writes this page
+from the docstrings.
 """
 KINDS = {
     "learner": (
