@@ -175,35 +175,12 @@ def _read_parquet(path: Path, decimal: Decimal | None) -> Frame:
 
 
 def _read_memory(data: Any, decimal: Decimal | None) -> Frame:
-    import pandas as pd
+    from arena.tables.memory import split_memory
 
     name = "the table"
-    if hasattr(data, "toarray"):
-        check_shape(name, *data.shape)
-        data = data.toarray()
-    elif hasattr(data, "to_pandas"):
-        data = data.to_pandas()
-    try:
-        table = pd.DataFrame(data)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"A {type(data).__name__} cannot be read as a table: {error}") from None
-    check_shape(name, *table.shape)
-    named = isinstance(data, pd.DataFrame) or not isinstance(table.columns, pd.RangeIndex)
-    if any(table.index.names) or pd.api.types.is_string_dtype(table.index):
-        table = table.reset_index(allow_duplicates=True)
-    arrays = []
-    for _, series in table.items():
-        if isinstance(series.dtype, pd.CategoricalDtype):  # its values may be intervals
-            series = series.map(str, na_action="ignore").astype("category")
-        elif isinstance(series.dtype, pd.PeriodDtype):
-            series = series.dt.to_timestamp()
-        try:
-            cells = pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # several types in one column
-            cells = pa.array([str(cell) for cell in series], mask=series.isna().to_numpy())
-        arrays.append(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
-    names = [str(label) if named else "" for label in table.columns]
-    origin = Origin(name, np.arange(1, len(table) + 1), "row", is_file=False)
+    names, arrays, named = split_memory(name, data)
+    rows = len(arrays[0]) if arrays else 0
+    origin = Origin(name, np.arange(1, rows + 1), "row", is_file=False)
     return _typed_frame(names, arrays, origin, Source(name, "memory", header=named), decimal)
 
 

@@ -1,8 +1,7 @@
 """What was read and what was done with it, as plain data."""
 
-import json
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 from arena.tables.encoding import MAX_CATEGORIES
 
@@ -70,11 +69,6 @@ class Summary:
     @property
     def categorical(self) -> list[str]:
         return [feature.name for feature in self.features if feature.kind == "category"]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Strict JSON."""
-        document: dict[str, Any] = json.loads(json.dumps(asdict(self)))
-        return document
 
     def preprocessing_code(self) -> str:
         """Python that defines `preprocess`: the scikit-learn twin of what each split does."""

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,7 +36,6 @@ def test_the_summary_says_what_was_read():
     causes = {each.name: each.cause for each in summary.dropped}
     assert causes == {"age": "asked", "blank": "empty", "same": "constant"}
     assert "'healthy' = 'Healthy'" in summary.notes[0]
-    assert json.loads(json.dumps(summary.to_dict(), allow_nan=False))["rows"] == 118
 
 
 @pytest.mark.parametrize(

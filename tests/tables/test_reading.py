@@ -342,3 +342,22 @@ def test_utf_16_without_its_mark_asks_for_the_encoding(tmp_path):
 def test_categories_that_print_alike_are_one():
     (column,) = read_table(pd.DataFrame({"a": pd.Categorical([1, "1", "b", None])})).columns
     assert column.categories().codes.tolist() == [0, 0, 1, -1]
+
+
+BROKEN = pd.Index(["a", "caf\udce9"], dtype=object)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pd.DataFrame({"x": BROKEN}, dtype=object),
+        pd.DataFrame({"x": pd.Categorical.from_codes([0, 1], BROKEN)}),
+        pd.DataFrame([[1, 2]], columns=BROKEN),
+        pd.DataFrame({"x": [1, 2]}, index=BROKEN),
+        np.array(list(BROKEN)),
+    ],
+    ids=["cell", "category", "name", "index", "array"],
+)
+def test_a_lone_surrogate_is_quoted_back(data):
+    with pytest.raises(InputError, match=r"'caf\\udce9', which is not valid Unicode"):
+        read_table(data)
