@@ -1,25 +1,15 @@
 """`arena advise` and `arena analyze`."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from arena.cli import options
 from arena.cli import table_options as tables
-from arena.cli.options import (
-    Json,
-    NoReport,
-    Out,
-    Scheduler,
-    Wait,
-    Workers,
-    out_folder,
-    running,
-    show,
-)
-from arena.cli.table_options import column
+from arena.cli.running import out_folder, running, show, sign_off
+from arena.cli.table_options import optional
 
 app = typer.Typer()
 
@@ -32,7 +22,9 @@ def advise(
     drop: tables.Drop = None,
     keep: tables.Keep = None,
     group: tables.Group = None,
-    max_n: Annotated[int | None, column("The most rows to train on. Default: 10,000.", "N")] = None,
+    max_n: Annotated[
+        int | None, optional("The most rows to train on. Default: 10,000.", "N")
+    ] = None,
     precision: Annotated[
         float, typer.Option(metavar="X", help="Split until a difference's noise is this small.")
     ] = 0.01,
@@ -41,20 +33,20 @@ def advise(
     decimal: tables.Decimal = None,
     encoding: tables.Encoding = None,
     seed: tables.Seed = 0,
-    out: Out = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    wait: Wait = 30,
-    no_report: NoReport = False,
-    json: Json = False,
+    out: options.Out = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    wait: options.Wait = 30,
+    no_report: options.NoReport = False,
+    json: options.Json = False,
 ) -> None:
     """Say which learner suits a table, and if it has enough rows."""
     folder = out_folder(out, f"{table.stem}-advice")
-    with running(folder, workers, scheduler, wait) as run:
+    with running(folder, workers, scheduler, wait) as where:
         import arena
 
-        options: dict[str, Any] = {
-            **run,
+        given: dict[str, Any] = {
+            **where,
             **tables.roles(positive, drop, keep, group),
             **tables.reading(sheet, header, decimal, encoding),
         }
@@ -66,9 +58,9 @@ def advise(
             seed=seed,
             report=not no_report,
             on_answer=partial(show, json=json),
-            **options,
+            **given,
         )
-    print(f"\nResults are in {folder}.", file=sys.stderr)
+    sign_off(folder)
 
 
 @app.command(epilog="Example: arena analyze auc.csv --higher-is-better")
@@ -85,19 +77,19 @@ def analyze(
             "--higher-is-better/--lower-is-better", help="Whether the values are scores or losses."
         ),
     ] = None,
-    learner: Annotated[list[str] | None, column("It names the learner. Repeatable.")] = None,
-    case: Annotated[list[str] | None, column("It names the data set. Repeatable.")] = None,
+    learner: Annotated[list[str] | None, optional("It names the learner. Repeatable.")] = None,
+    case: Annotated[list[str] | None, optional("It names the data set. Repeatable.")] = None,
     replication: Annotated[
-        list[str] | None, column("It names the replication. Repeatable.")
+        list[str] | None, optional("It names the replication. Repeatable.")
     ] = None,
-    loss: Annotated[str | None, column("It holds the loss, or the score.")] = None,
-    step: Annotated[str | None, column("It counts a run's steps. The last one is used.")] = None,
+    loss: Annotated[str | None, optional("It holds the loss, or the score.")] = None,
+    step: Annotated[str | None, optional("It counts a run's steps. The last one is used.")] = None,
     drop: tables.Drop = None,
     folds: Annotated[
-        int | None, column("The replications come from K-fold cross-validation.", "K")
+        int | None, optional("The replications come from K-fold cross-validation.", "K")
     ] = None,
     test_share: Annotated[
-        float | None, column("They are splits that test on this share of the rows.", "X")
+        float | None, optional("They are splits that test on this share of the rows.", "X")
     ] = None,
     independent: Annotated[
         bool, typer.Option("--independent", help="They use fresh data, though called folds.")
@@ -110,9 +102,9 @@ def analyze(
     header: tables.Header = None,
     decimal: tables.Decimal = None,
     encoding: tables.Encoding = None,
-    out: Out = None,
-    no_report: NoReport = False,
-    json: Json = False,
+    out: options.Out = None,
+    no_report: options.NoReport = False,
+    json: options.Json = False,
 ) -> None:
     """Find the safest learner in results from elsewhere."""
     import arena
@@ -137,4 +129,4 @@ def analyze(
         on_answer=partial(show, json=json),
         **tables.reading(sheet, header, decimal, encoding),
     )
-    print(f"\nResults are in {folder}.", file=sys.stderr)
+    sign_off(folder)

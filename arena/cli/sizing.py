@@ -1,25 +1,15 @@
 """`arena size` and `arena two-sample`."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from arena.cli import options
 from arena.cli import table_options as tables
-from arena.cli.options import (
-    Json,
-    NoReport,
-    Out,
-    Scheduler,
-    Wait,
-    Workers,
-    out_folder,
-    running,
-    show,
-)
-from arena.cli.table_options import column
+from arena.cli.running import out_folder, running, show, sign_off
+from arena.cli.table_options import optional
 from arena.errors import InputError
 
 app = typer.Typer()
@@ -29,21 +19,21 @@ app = typer.Typer()
 def size(
     table: Annotated[Path | None, typer.Argument(metavar="[TABLE]", help=tables.TABLE_HELP)] = None,
     target: tables.Target = None,
-    strategy: Annotated[str | None, column("Size a strategy instead of a table.", "NAME")] = None,
+    strategy: Annotated[str | None, optional("Size a strategy instead of a table.", "NAME")] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the strategy. Repeatable."),
     ] = None,
-    plugin: Annotated[list[Path] | None, column("A loose plugin. Repeatable.", "FILE.py")] = None,
+    plugin: Annotated[list[Path] | None, optional("A loose plugin. Repeatable.", "FILE.py")] = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="histogram, parameter or thesis.")
     ] = "histogram",
     delta: Annotated[float, typer.Option(metavar="X", help="The excess error to aim at.")] = 0.01,
     target_error: Annotated[
-        float | None, column("Find the smallest n that reaches this error.", "X")
+        float | None, optional("Find the smallest n that reaches this error.", "X")
     ] = None,
     max_n: Annotated[
-        int | None, column("Where the learning curves end. Default: at most 4,000.", "N")
+        int | None, optional("Where the learning curves end. Default: at most 4,000.", "N")
     ] = None,
     positive: tables.Positive = None,
     drop: tables.Drop = None,
@@ -54,22 +44,20 @@ def size(
     decimal: tables.Decimal = None,
     encoding: tables.Encoding = None,
     seed: tables.Seed = 0,
-    out: Out = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    wait: Wait = 30,
-    no_report: NoReport = False,
-    json: Json = False,
+    out: options.Out = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    wait: options.Wait = 30,
+    no_report: options.NoReport = False,
+    json: options.Json = False,
 ) -> None:
     """Say how many rows a table or a strategy calls for."""
     folder = out_folder(out, f"{table.stem if table else Path(strategy or '').name}-size")
-    # `arena replay` needs a tournament file, so a plugin's failure must not point to it.
-    with running(None if strategy else folder, workers, scheduler, wait) as run:
+    with running(folder, workers, scheduler, wait) as where:
         import arena
 
-        options: dict[str, Any] = {
-            **run,
-            "out": folder,
+        given: dict[str, Any] = {
+            **where,
             **tables.roles(positive, drop, keep, group),
             **tables.reading(sheet, header, decimal, encoding),
         }
@@ -86,9 +74,9 @@ def size(
             seed=seed,
             report=not no_report,
             on_answer=partial(show, json=json),
-            **options,
+            **given,
         )
-    print(f"\nResults are in {folder}.", file=sys.stderr)
+    sign_off(folder)
 
 
 @app.command("two-sample", epilog="Example: arena two-sample 2024.csv 2025.csv --column age")
@@ -109,7 +97,7 @@ def two_sample(
     decimal: tables.Decimal = None,
     encoding: tables.Encoding = None,
     seed: tables.Seed = 0,
-    json: Json = False,
+    json: options.Json = False,
 ) -> None:
     """Test whether two tables come from one distribution."""
     import arena

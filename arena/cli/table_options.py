@@ -11,25 +11,25 @@ class Mark(StrEnum):
     COMMA = ","
 
 
-def column(help: str, metavar: str = "COLUMN") -> Any:
+def optional(help: str, metavar: str = "COLUMN") -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
 
 
 TABLE_HELP = "A CSV, TSV, xlsx, Parquet or ARFF file."
-Target = Annotated[str | None, column("The column to predict: its name, or its position from 1.")]
-Positive = Annotated[list[str] | None, column("A label of class 1. Repeatable.", "VALUE")]
-Drop = Annotated[list[str] | None, column("Leave this column out. Repeatable.")]
+Target = Annotated[str | None, optional("The column to predict: its name, or its position from 1.")]
+Positive = Annotated[list[str] | None, optional("A label of class 1. Repeatable.", "VALUE")]
+Drop = Annotated[list[str] | None, optional("Leave this column out. Repeatable.")]
 Keep = Annotated[
-    list[str] | None, column("Use it even if it looks like an identifier. Repeatable.")
+    list[str] | None, optional("Use it even if it looks like an identifier. Repeatable.")
 ]
-Group = Annotated[str | None, column("Rows that agree in it stay on one side of each split.")]
-Sheet = Annotated[str | None, column("The sheet of a workbook with several tables.", "NAME")]
+Group = Annotated[str | None, optional("Rows that agree in it stay on one side of each split.")]
+Sheet = Annotated[str | None, optional("The sheet of a workbook with several tables.", "NAME")]
 Header = Annotated[
     bool | None,
     typer.Option("--header/--no-header", help="Whether there are column names. Default: look."),
 ]
-Decimal = Annotated[Mark | None, column("The decimal mark, where 1,234 is ambiguous.", ".|,")]
-Encoding = Annotated[str | None, column("If it is not UTF-8, UTF-16 or Windows-1252.", "NAME")]
+Decimal = Annotated[Mark | None, optional("The decimal mark, where 1,234 is ambiguous.", ".|,")]
+Encoding = Annotated[str | None, optional("If it is not UTF-8, UTF-16 or Windows-1252.", "NAME")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="All random choices derive from it.")]
 
 

@@ -1,63 +1,69 @@
 """`arena run` and `arena replay`."""
 
 import os
+import shlex
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arena.cli.options import (
-    File,
-    Fresh,
-    Json,
-    NoReport,
-    Out,
-    Scheduler,
-    Wait,
-    Workers,
-    out_folder,
-    running,
-    show,
-)
-from arena.errors import InputError
+from arena.cli import options
+from arena.cli.running import out_folder, running, show, sign_off
+from arena.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from arena.tournament.assembly import PluginError
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: arena run tournaments/classic.yaml --workers 2")
 def run(
-    file: File,
-    out: Out = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    wait: Wait = 30,
-    fresh: Fresh = False,
+    file: options.File,
+    out: options.Out = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    wait: options.Wait = 30,
+    fresh: options.Fresh = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the cases, what is stored and the likely time.")
     ] = False,
-    no_report: NoReport = False,
-    json: Json = False,
+    no_report: options.NoReport = False,
+    json: options.Json = False,
 ) -> None:
     """Play a tournament, and say which learner is safest."""
     folder = out_folder(out, file.stem)
-    with running(folder, workers, scheduler, wait, fresh) as options:
+    with running(folder, workers, scheduler, wait, fresh) as where:
         from arena.api.tournament import load
         from arena.report.files import to_json
         from arena.report.terminal import render_forecast
+        from arena.tournament.assembly import PluginError
 
-        tournament = load(file)
-        if dry_run:
-            forecast = tournament.dry_run(**options)
-            print(to_json(forecast) if json else render_forecast(forecast))
-            return
-        result = tournament.run(
-            report=not no_report,
-            on_verdict=lambda result: show(result, json),
-            **options,
-        )
-    fits = f"{result.fits.computed:,} fits computed, {result.fits.reused:,} reused"
-    print(f"\n{fits}. Results are in {folder}.", file=sys.stderr)
+        try:
+            if dry_run:
+                forecast = load(file).dry_run(**where)
+                print(to_json(forecast) if json else render_forecast(forecast))
+                return
+            result = load(file).run(
+                report=not no_report, on_verdict=partial(show, json=json), **where
+            )
+        except PluginError as error:
+            # A dry run writes no folder.
+            command = _replay_command(error, file if dry_run else folder)
+            raise RunError(f"{error}\nTo debug: {command}") from None
+    sign_off(folder, result.fits)
+
+
+def _replay_command(error: "PluginError", place: Path) -> str:
+    if error.broken:
+        case, failure, learner = error.broken[0].name, error.broken[0].failure, []
+    else:
+        case, failure = error.cells[0].case, error.cells[0].first
+        learner = ["--learner", error.cells[0].learner]
+    which = ["--case", case, "--replication", str(failure.replication or 0)]
+    return shlex.join(["arena", "replay", str(place), *learner, *which])
 
 
 @app.command(
@@ -73,7 +79,7 @@ def replay(
     ] = None,
     replication: Annotated[int, typer.Option(metavar="N", help="Counted from 0.")] = 0,
     pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger on an exception.")] = False,
-    json: Json = False,
+    json: options.Json = False,
 ) -> None:
     """Rerun one replication in the foreground, for a debugger."""
     import faulthandler
