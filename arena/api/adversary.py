@@ -16,6 +16,7 @@ from arena.plain import to_plain
 from arena.report import attack as attack_words
 from arena.report import challenge as challenge_words
 from arena.report import files, search
+from arena.report.extras import Extras
 from arena.report.yaml_text import as_yaml
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
@@ -81,9 +82,8 @@ def attack(
     outcome = AttackResult(**vars(found))
     if out and _holds_other_result(out):
         out = out / "attacks" / folder_name(learner, rival)
-    _deliver(outcome, record, grid, out, on_verdict)
-    if out and report:
-        write_report(outcome.result, grid, out, preface=attack_words.sentences(found))
+    extras = Extras(heading=f"Where {learner} loses most", preface=attack_words.sentences(found))
+    _deliver(outcome, record, extras, grid, out, report, on_verdict)
     return outcome
 
 
@@ -103,9 +103,8 @@ def challenge(
     if out:
         out = out / "challenges" / folder_name(*found.strategies)
         files.write(out / "challenge.md", outcome.to_markdown() + "\n")
-    _deliver(outcome, record, grid, out, on_verdict)
-    if out and report:
-        write_report(outcome.result, grid, out, preface=challenge_words.sentences(found))
+    extras = Extras(preface=challenge_words.sentences(found))
+    _deliver(outcome, record, extras, grid, out, report, on_verdict)
     return outcome
 
 
@@ -126,15 +125,20 @@ def _holds_other_result(folder: Path) -> bool:
 def _deliver(
     outcome: Outcome,
     record: Record,
+    extras: Extras,
     grid: Grid,
     folder: Path | None,
+    report: bool,
     on_verdict: Callable[[Outcome], object] | None,
 ) -> None:
     grid.engine.progress.close()
     record = replace(record, provenance=record.provenance | {"command": outcome.kind})
     outcome.result, outcome.folder = Result.of(record), folder
+    outcome.result.extras = extras
     if folder:
         outcome.result.save(folder)
         files.write(folder / f"{outcome.kind}.json", outcome.to_json() + "\n")
     if on_verdict:
         on_verdict(outcome)
+    if folder and report:
+        write_report(outcome.result, grid, folder)

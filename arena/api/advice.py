@@ -137,6 +137,7 @@ def advise(
             table=summary,
         )
         result.extras = Extras(
+            heading=f"Which learner to use for {label}",
             preface=result.sentences(),
             read=shareable_reading(summary),
             curves=learning,

@@ -1,6 +1,5 @@
 """The report of a run."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,30 +7,22 @@ import numpy as np
 
 from arena.api.result import Result
 from arena.evaluation.failures import Failure
-from arena.report.extras import Extras, Picture, save_extras
+from arena.report.extras import Picture, save_extras
 from arena.report.view import View
 from arena.tournament.cases import Inquiry
 from arena.tournament.grid import Grid
 from arena.tournament.pictures import is_private, witness_picture
-from arena.tournament.record import Record
 
 _MOST_PICTURES = 18
 _FIRST_REPLICATIONS = 32  # among which a typical one is sought
 
 
-def write_report(
-    record: Record, grid: Grid | None, folder: Path, preface: Sequence[str] = ()
-) -> None:
-    """Write `report.html`, with the sentences of `preface` first. Pictures need the `grid`."""
-    from arena.report.publish import publish
-
-    known: Extras = getattr(record, "extras", Extras())
-    pictures = _pictures(View(record), grid) if grid else []
-    extras = replace(known, preface=list(preface) or known.preface, pictures=pictures)
-    save_extras(extras, record, folder)
-    if isinstance(record, Result):
-        object.__setattr__(record, "extras", extras)  # Some kinds of result are frozen.
-    publish(View(record, extras), folder)
+def write_report(result: Result, grid: Grid | None, folder: Path) -> None:
+    """Write `report.html`, and what rebuilds it. Pictures need the `grid`."""
+    pictures = _pictures(View(result), grid) if grid else []
+    result.extras = replace(result.view().extras, pictures=pictures)
+    save_extras(result.extras, result, folder)
+    result.report(folder)
 
 
 def _pictures(view: View, grid: Grid) -> list[Picture]:

@@ -38,7 +38,7 @@ class Result(Record):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json` and the CSV tables."""
         files.save(self, Path(folder))
-        if (extras := self._view().extras) != Extras():
+        if (extras := self.view().extras) != Extras():
             save_extras(extras, self, Path(folder))
 
     def report(self, folder: str | os.PathLike[str], format: str = "html") -> list[Path]:
@@ -48,7 +48,7 @@ class Result(Record):
         """
         from arena.report.publish import publish
 
-        return publish(self._view(), Path(folder), format)
+        return publish(self.view(), Path(folder), format)
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = to_plain(self)
@@ -63,13 +63,14 @@ class Result(Record):
 
         return pd.DataFrame(csv_tables.losses(self))
 
-    def _view(self) -> View:
+    def view(self) -> View:
+        """What the report is drawn from."""
         return View(self, getattr(self, "extras", Extras()))
 
     def _repr_html_(self) -> str:
         from arena.report.formats.page import frame
 
-        return frame(self._view())
+        return frame(self.view())
 
     def __str__(self) -> str:
         return terminal.render(self)

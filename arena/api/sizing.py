@@ -145,6 +145,7 @@ def size(
         engine.progress.close()
         result = Result.of(replace(assemble(grid), sizing={subject: kl}))
         result.extras = Extras(
+            heading=f"How many rows {subject} calls for",
             preface=[*(giveaways(table) if table else ()), *answer.sentences()],
             read=shareable_reading(table) if table else [],
         )

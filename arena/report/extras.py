@@ -26,6 +26,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Extras:
+    heading: str = ""  # with it, the preface is the answer and takes the verdict's place
     preface: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     read: list[str] = field(default_factory=list)  # how a table was understood

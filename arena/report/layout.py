@@ -1,5 +1,6 @@
 """Paragraphs and tables in plain text, 80 columns wide."""
 
+import os
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -13,8 +14,15 @@ _NARROWEST = 8
 
 
 def paragraph(text: str, indent: str = "") -> str:
+    """Only a path may overrun the width: it stays whole, so that it can be copied."""
     width = WIDTH - max(cell_len(text) - len(text), 0) * WIDTH // max(cell_len(text), 1)
-    return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)
+    return textwrap.fill(
+        printable(text),
+        width,
+        subsequent_indent=indent,
+        break_long_words=os.sep not in text,
+        break_on_hyphens=False,
+    )
 
 
 def lines(sentences: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 """Plugins as `arena list` and `arena check` show them."""
 
 import inspect
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,8 +8,8 @@ from arena.checks import Finding
 from arena.params import REQUIRED, Parameter
 from arena.plain import to_plain
 from arena.registry import Registry
-from arena.report.layout import WIDTH, lines, paragraph, sections
-from arena.report.text import plural, printable
+from arena.report.layout import lines, paragraph, sections
+from arena.report.text import plural
 
 _HEADINGS = {"learner": "learners", "strategy": "strategies", "modifier": "modifiers"}
 
@@ -55,16 +54,9 @@ def render_findings(findings: Mapping[str, Sequence[Finding]]) -> str:
 
 
 def _render_finding(finding: Finding) -> str:
-    """A long path stays whole, so that it can be opened."""
     status = finding.status.upper() if finding.failed else finding.status
     row = f"  {status:7}  {finding.check}" + (f": {finding.message}" if finding.message else "")
-    return textwrap.fill(
-        printable(row),
-        WIDTH,
-        subsequent_indent=" " * 11,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return paragraph(row, " " * 11)
 
 
 def _item(name: str, origin: str, kind: type, parameters: dict[str, Any]) -> dict[str, Any]:

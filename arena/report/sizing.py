@@ -84,20 +84,17 @@ def _kl_size(
 def _trends(curves: LearningCurves, rows: int | None) -> list[str]:
     if curves.fall_from is None:
         return ["There are too few rows to measure a learning curve."]
-
-    def gains(names: Sequence[str]) -> str:
-        return listed(
-            [f"{name} by {number(curves.falls[name].gain.estimate, 3)}" for name in names]
-        )
-
     step = f"From {curves.fall_from:,} to {curves.sizes[-1]:,} training rows"
     falling, unclear = curves.with_trend("falling"), curves.with_trend("unclear")
     sentences = []
     if falling:
-        sentences.append(f"{step}, the error is still falling for {gains(falling)}.")
+        gains = [f"{name} by {number(curves.falls[name].gain.estimate, 3)}" for name in falling]
+        sentences.append(f"{step}, the error is still falling for {listed(gains)}.")
     if unclear:
         lead = "It may also be" if falling else f"{step}, the error may still be"
-        sentences.append(f"{lead} falling for {gains(unclear)}, which is within the noise.")
+        sentences.append(
+            f"{lead} falling for {listed(unclear)}, but the change is within the noise."
+        )
     best = curves.learners[curves.error.estimate[:, -1].argmin()]
     if sentences and best in curves.with_trend("level"):
         sentences.append(f"But {best}, which has the smallest error there, has levelled off.")

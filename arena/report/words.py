@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 
 import numpy as np
 
 from arena.report.text import count_range, listed, number, percent, plural, span
 from arena.tournament.assembly import failure_line
-from arena.tournament.record import CrossingRecord, Record
+from arena.tournament.record import CrossingRecord, Record, SelectorRecord
 
 SCOPE = "Every claim holds for the cases played; another distribution could cost more."
 _MOST_FAILURES = 8
@@ -124,21 +123,24 @@ def sets(record: Record) -> list[str]:
 
 
 def selectors(record: Record) -> list[str]:
-    answers = {"yes": "pays", "no": "does not pay", "undecided": "may or may not pay"}
-    sentences = []
-    for name, found in record.selectors.items():
-        risk, bar = found.epsilon0, found.threshold
-        picks = [f"{base} {percent(fmean(shares), 0)}" for base, shares in found.picks.items()]
-        failed = (
-            f" {plural(found.inner_failures, 'inner fit')} failed." if found.inner_failures else ""
-        )
-        sentences.append(
-            f"Selecting by {name} {answers[found.justified]}: ε₀ is {number(risk.estimate)} "
-            f"({span(risk.low, risk.high)}), against {number(bar.estimate)} "
-            f"({span(bar.low, bar.high)}) for the safest of its base learners. "
-            f"It picked {listed(picks)}.{failed}"
-        )
-    return sentences
+    return [_selector(name, found) for name, found in record.selectors.items()]
+
+
+def _selector(name: str, found: SelectorRecord) -> str:
+    # A case on which every fit failed has no picks, and must not count.
+    picks = {base: sum(shares) for base, shares in found.picks.items()}
+    if not (total := sum(picks.values())):
+        return f"Every fit of {name} failed, so the run cannot say whether selecting by it pays."
+    answer = {"yes": "pays", "no": "does not pay", "undecided": "may or may not pay"}
+    risk, bar = found.epsilon0, found.threshold
+    picked = listed([f"{base} {percent(share / total, 0)}" for base, share in picks.items()])
+    failed = f" {plural(found.inner_failures, 'inner fit')} failed." if found.inner_failures else ""
+    return (
+        f"Selecting by {name} {answer[found.justified]}: ε₀ is {number(risk.estimate)} "
+        f"({span(risk.low, risk.high)}), against {number(bar.estimate)} "
+        f"({span(bar.low, bar.high)}) for the safest of its base learners. "
+        f"It picked {picked}.{failed}"
+    )
 
 
 def crossings(record: Record) -> list[str]:

@@ -152,6 +152,8 @@ def test_a_report_from_python_is_whole_and_names_no_folder(in_process, file, tmp
     result.save(tmp_path / "saved")
     (page,) = (each.read_text() for each in result.report(tmp_path / "direct"))
     assert f"Use {result.advice.learner} (" in page
+    assert "<h1>Which learner to use for it&#39;s.csv</h1>" in page
+    assert "the safest of 10 learners" not in page
     assert "What more rows change" in page
     assert tmp_path.name not in page
     assert arena.Result.load(tmp_path / "saved").extras.code == result.extras.code

@@ -139,7 +139,7 @@ def test_the_report_of_a_size_opens_with_a_leak(in_process, tmp_path):
     size = arena.size(X, y, max_n=8, workers=0)
     assert str(size).startswith("Beware")
     page = size.report(tmp_path)[0].read_text()
-    assert page.index("Beware") < page.index("The KL size of") < page.index("<h1>")
+    assert page.index("<h1>How many rows") < page.index("Beware") < page.index("The KL size of")
 
 
 def test_a_steady_fall_is_not_called_noise(in_process, monkeypatch):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import arena
-from arena.api.reporting import write_report
 from arena.game import Inference, Interval, summarise
+from arena.report.extras import Extras
 from arena.tournament.record import (
     CaseRecord,
     CrossingRecord,
@@ -108,8 +108,9 @@ def hostile_result():
 @pytest.fixture(scope="session")
 def hostile(tmp_path_factory):
     folder, result = tmp_path_factory.mktemp("hostile"), hostile_result()
+    result.extras = Extras(preface=HOSTILE[:2])
     result.save(folder)
-    write_report(result, None, folder, HOSTILE[:2])
+    result.report(folder)
     return result, folder
 
 

@@ -2,7 +2,7 @@ import json
 import pickle
 import re
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +10,6 @@ import yaml
 from bs4 import BeautifulSoup
 
 import arena
-from arena.api.reporting import write_report
-from arena.report import words
 from arena.report.extras import Extras, Picture, save_extras
 from arena.report.view import View
 
@@ -39,7 +37,9 @@ def test_parts_come_in_reading_order_and_empty_ones_are_left_out(played, hostile
 
 
 def test_a_table_without_intervals_is_shown_as_the_game_has_it(elsewhere, tmp_path):
-    write_report(elsewhere(T2, list("ABHW")), None, tmp_path, ["Read this first."])
+    result = elsewhere(T2, list("ABHW"))
+    result.extras = Extras(preface=["Read this first."])
+    result.report(tmp_path)
     page = read(tmp_path)
     assert page.header.text.index("Read this first.") < page.header.text.index("H is the safest")
     assert cells(page, "regrets")[:2] == [
@@ -132,16 +132,11 @@ def test_pictures_follow_their_result_and_no_other(played, tmp_path):
     assert arena.Result.load(tmp_path).extras.pictures == []
 
 
-def test_a_result_with_more_fields_keeps_its_preface(elsewhere, tmp_path):
-    @dataclass(frozen=True, kw_only=True, eq=False)
-    class Advice(arena.Result):
-        size: int
-
-    advice = Advice(**vars(elsewhere(T2)), size=40)
-    advice.save(tmp_path)
-    write_report(advice, None, tmp_path, ["Get more rows."])
-    assert arena.Result.load(tmp_path).extras.preface == ["Get more rows."]
-
-
-def test_no_average_is_said_to_mislead_when_the_safest_learner_shares_it(elsewhere):
-    assert words.averages(elsewhere([[[1], [5]], [[3], [3]], [[5], [1]]])) == []
+def test_a_heading_and_its_preface_take_the_place_of_the_verdict(elsewhere, tmp_path):
+    result = elsewhere(T2)
+    result.extras = Extras(heading="Rows for <a>.csv", preface=["Get more."])
+    result.save(tmp_path)
+    arena.Result.load(tmp_path).report(tmp_path)
+    page = read(tmp_path)
+    assert page.title.text == "Rows for <a>.csv"
+    assert list(page.header.stripped_strings) == ["learner-arena", "Rows for <a>.csv", "Get more."]

@@ -26,6 +26,7 @@ def page(view: View, framed: bool = False) -> str:
         return Markup(_inline(drawn.decode()))
 
     return _template().render(
+        heading=view.extras.heading,
         preface=view.extras.preface,
         verdict=words.verdict(view.record),
         scope=words.SCOPE,
