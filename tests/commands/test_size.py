@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import arena
 from arena.api.curves import sizes_up_to
 from arena.game import Interval
 from arena.sample_size import size_strategy, two_sample
-from arena.sample_size.learning import Reach, reach_target
+from arena.sample_size.learning import Fall, Reach, reach_target
 from arena_strategies.gaussian import Gaussian
 from commandline import arena_command, write
 
@@ -163,3 +164,10 @@ def test_a_wide_table_that_lines_separate_is_not_said_to_lack_signal(in_process)
     size = arena.size(X, y, workers=0)
     assert "weak_linear_signal" in size.flags
     assert "go by the measured curves" in size.sentences()[0]
+
+
+def test_an_error_that_rose_is_not_said_to_fall_by_a_negative_amount(in_process):
+    size = arena.size(strategy="no_signal", max_n=16, workers=0)
+    rose = {"lda": Fall(Interval(-0.009, -0.05, 0.04), "unclear")}
+    [answer] = replace(size, learning=replace(size.learning, falls=rose)).sentences()
+    assert answer.endswith("may still be falling for lda, but the change is within the noise.")
