@@ -39,7 +39,7 @@ class LinearRule:
     b: Floats
 
     def predict(self, X: Floats) -> Labels:
-        return (X @ self.w[:, :, None])[:, :, 0] + self.b[:, None] > 0
+        return (X @ self.w[:, :, None])[:, :, 0] > -self.b[:, None]
 
     def check(self, replications: int, dimension: int) -> None:
         """Refuse a wrong shape, and NaN, which would pass for "always 0"."""

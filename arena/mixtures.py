@@ -188,7 +188,11 @@ class _Mixture:
                 joint += curvatures @ np.square(X).T
             joint += offsets[:, None]
             return joint
-        joint = np.empty((len(self.labels), len(X)))
+        joint = np.zeros((len(self.labels), len(X)))
+        if self._log_odds is not None:
+            curvature, slope, offset = self._log_odds
+            joint[1] = np.vecdot(X @ curvature, X) + X @ slope + offset
+            return joint
         for k, covariance in enumerate(self.covariances):
             white = covariance.whiten(X - self.means[k])
             joint[k] = self.log_heights[k] - np.einsum("md,md->m", white, white) / 2
@@ -213,6 +217,21 @@ class _Mixture:
         offsets = self.log_heights - (slopes * self.means).sum(axis=1) / 2
         # Only the least precision is shared out: a larger one would swamp the wide components.
         return (precisions.min(axis=0) - precisions) / 2, slopes, offsets
+
+    @cached_property
+    def _log_odds(self) -> tuple[Floats, Floats, float] | None:
+        """Of two components, as a quadratic form: one product of matrices, where whitening takes
+        two. None if digits would cancel."""
+        if len(self.labels) > 2 or self.diagonal:
+            return None
+        roots = np.array([covariance.matrix_root for covariance in self.covariances])
+        inverses, extents = np.linalg.inv(roots), np.abs(self.means) + np.linalg.norm(roots, axis=2)
+        if (np.abs(inverses) @ extents.T).max() >= _FARTHEST_EXPANDED_MEAN:
+            return None
+        precisions = inverses.mT @ inverses
+        slopes = np.vecdot(precisions, self.means[:, None])
+        offsets = self.log_heights - np.vecdot(slopes, self.means) / 2
+        return (precisions[0] - precisions[1]) / 2, slopes[1] - slopes[0], offsets[1] - offsets[0]
 
     def linear_error(self, w: Floats, b: Floats) -> Floats:
         size = np.abs(w).max(axis=1)  # divided out, so that squares neither overflow nor vanish

@@ -50,9 +50,12 @@ class Cluster:
     def start(cls, workers: int, run: Run) -> Self:
         """A local cluster. Its worker is a set of threads, each of which feeds one sandbox."""
         with ExitStack() as owned:
+            # Nobody reads these monitors, and they take time from the sandboxes.
             quiet = {
                 "distributed.worker.profile.enabled": False,
-                "distributed.admin.tick.limit": "1h",
+                "distributed.admin.system-monitor.interval": "1h",
+                "distributed.admin.tick.interval": "1h",
+                "distributed.admin.tick.limit": "2h",
             }
             owned.enter_context(dask.config.set(quiet))
             cluster = LocalCluster(

@@ -25,7 +25,7 @@ _THESIS_WARNING = (
 _FEWEST_IN_CATEGORY = {"permutation": 5, "chi2": 20}  # the χ² law needs fuller bins
 _MOST_CATEGORIES = 64
 _MOST_PERMUTATIONS = 100_000
-_NUMBERS_AT_ONCE = 2**21
+_NUMBERS_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,14 +173,16 @@ def _permuted_counts(
     if columns == 1:
         return rng.multivariate_hypergeometric(totals[0], m, permutations)[:, None]
     # Share the m picks among runs of rows, then pick within each run, and count by a product.
-    run = max(_NUMBERS_AT_ONCE // max(permutations, totals.size), 64)
-    starts = np.arange(0, rows, run)
-    picks = rng.multivariate_hypergeometric(np.diff(starts, append=rows), m, permutations)
-    counts = np.zeros((permutations, totals.size))
-    for start, picked in zip(starts, picks.T, strict=True):
+    run = min(max(_NUMBERS_AT_ONCE // permutations, 64), 512)
+    counts, unpicked = np.zeros((permutations, totals.size)), np.full(permutations, m)
+    for start in range(0, rows, run):
         member = cells[:, start : start + run].T[:, :, None] == np.arange(totals.shape[1])
-        chosen = (np.arange(len(member)) < picked[:, None]).astype(float)
-        rng.permuted(chosen, axis=1, out=chosen)
+        picked = rng.hypergeometric(len(member), rows - start - len(member), unpicked)
+        unpicked -= picked
+        # The rows with the lowest random keys. Sorting those is quicker than a shuffle.
+        keys = rng.random((permutations, len(member)))
+        bars = np.sort(keys)[np.arange(permutations), picked - 1]
+        chosen = keys <= np.where(picked, bars, -1)[:, None]
         counts += chosen.astype(np.float32) @ member.reshape(len(member), -1).astype(np.float32)
     return counts.astype(np.int64).reshape(permutations, *totals.shape)
 

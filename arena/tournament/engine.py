@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+from threadpoolctl import threadpool_limits
+
 from arena.evaluation.failures import Failure
 from arena.evaluation.play import Played, StandIn
 from arena.evaluation.scores import Scores
@@ -56,6 +58,8 @@ class Engine:
         self.stand_in = self.pack(StandIn())
         self.code = reduce(or_, (self.pack(plugin).code for plugin in plugins))
         with ExitStack() as resources:
+            # After each product, idle BLAS threads would spin on the cores that the workers need.
+            resources.enter_context(threadpool_limits(1, "blas"))
             self._store = Store(out)
             resources.callback(self._store.close)
             self._pool = Pool(placement or Placement(), self.code, self.settings.limits)

@@ -17,6 +17,7 @@ from arena_learners._two_classes import SMALLEST_SPREAD
 # Added to every variance, as a share of the column's variance, so that each covariance inverts.
 FLOOR = 1e-10
 _EPSILON = 2.0**-52
+OWN = np.eye(2)  # the weights that give each class its own covariance
 
 
 class Classes:
@@ -32,21 +33,19 @@ class Classes:
         self.log_odds = np.log(self.counts[:, 1] / self.counts[:, 0])
 
     def _count_and_average(self) -> tuple[Floats, Floats]:
-        counts = self.members @ np.ones(self.n)
+        counts = np.ones(self.n) @ self.members.mT
         return counts, self.members @ self.X / counts[:, :, None]
 
     @cached_property
     def members(self) -> Floats:
         """1 where a row is in a class [r, 2, n]."""
-        members = np.empty((len(self.y), 2, self.n))
-        members[:, 1] = self.y
-        np.subtract(1, members[:, 1], out=members[:, 0])
-        return members
+        return OWN.take(self.y, axis=0).mT
 
     @cached_property
     def residuals(self) -> Floats:
         """Each row less the mean of its class [r, n, d]."""
-        residuals = self.members.mT @ self.means
+        own = self.y + np.arange(0, 2 * len(self.y), 2)[:, None]
+        residuals = self.means.reshape(-1, self.d).take(own, axis=0)
         np.subtract(self.X, residuals, out=residuals)
         return residuals
 
@@ -70,7 +69,7 @@ class Classes:
     @property
     def scale(self) -> Floats:
         """1/√total, and 0, which drops a constant column."""
-        return 1 / np.sqrt(np.where(self.total > 0, self.total, np.inf))
+        return 1 / np.sqrt(np.where(self.total, self.total, np.inf))
 
     def energies(self, scale: Floats) -> Floats:
         """The sum of squares [r, 2] of each class's covariance, after scaling by scale[r, 2, d]."""
@@ -87,7 +86,7 @@ class PooledClasses(Classes):
         super().__init__(X, y)
         self.pooled = self.residuals.mT @ self.residuals
         self.pooled *= 1 / self.n
-        self.within = _diagonal(self.pooled)
+        self.within = self.pooled.diagonal(0, 1, 2)
 
 
 class CompiledClasses(Classes):
@@ -152,11 +151,11 @@ class Covariances:
 
     def floored_diagonal(self) -> Floats:
         """`diagonal` [r, k, d] with the floor added. It is infinite for a constant column."""
-        total = self.classes.total[:, None]
+        total = self.classes.total
         # One floor for both classes, so that a direction in which neither varies favours neither.
-        floor = FLOOR * np.maximum(total, np.maximum(self.variances[:, :1], self.variances[:, -1:]))
-        floor = np.where(total > 0, floor, np.inf)
-        return np.add(self.diagonal, floor, out=np.empty(self.variances.shape))
+        floor = FLOOR * np.maximum(total, np.maximum(self.variances[:, 0], self.variances[:, -1]))
+        floor = np.where(total, floor, np.inf)
+        return np.add(self.diagonal, floor[:, None], out=np.empty(self.variances.shape))
 
     def rows(self) -> Floats:
         """[r, k, n, d], whose outer products sum to the matrices less `diagonal`."""
@@ -182,7 +181,7 @@ def linear_rule(classes: Classes, w: Floats, log_odds: Floats | float) -> Linear
 
 def pooled_discriminant(classes: PooledClasses) -> Floats:
     """S⁻¹(μ₁ − μ₀) [r, d] for the pooled covariance S."""
-    return _solve_for_gap(classes, classes.pooled, FLOOR * classes.total)
+    return _solve_for_gap(classes, classes.pooled, FLOOR)
 
 
 def discriminant(covariance: Covariances) -> Floats:
@@ -191,7 +190,7 @@ def discriminant(covariance: Covariances) -> Floats:
     if not isinstance(classes, SeparateClasses):
         return _low_rank_precisions(covariance)[2][:, 0]
     matrix = np.einsum("rc,rcij->rij", covariance.weights[:, 0], classes.covariances)
-    return _solve_for_gap(classes, matrix, covariance.floored_diagonal()[:, 0])
+    return _solve_for_gap(classes, matrix, covariance.floored_diagonal()[:, 0] / classes.total)
 
 
 def pseudo_discriminant(classes: Classes) -> Floats:
@@ -204,7 +203,7 @@ def pseudo_discriminant(classes: Classes) -> Floats:
     rows = classes.residuals * scale[:, None]
     # The residuals of a class sum to zero. Filling in those two directions changes nothing else.
     products = rows @ rows.mT + classes.members.mT @ classes.members
-    _diagonal(products)[:] += FLOOR * classes.n
+    _add_to_diagonal(products, FLOOR * classes.n)
     dual = _solve(products, _solve(products, _times(rows, scale * classes.gap)))
     outside = (scale == 0) * classes.gap * classes.scale**2 / FLOOR
     w: Floats = classes.n * scale * _times(rows.mT, dual) + outside
@@ -246,12 +245,12 @@ def _first_terms(
     return classes.midpoint, (pulls[:, 0] + pulls[:, 1]) / 2, value
 
 
-def _solve_for_gap(classes: Classes, matrix: Floats, diagonal: Floats) -> Floats:
-    """(matrix + diag(diagonal))⁻¹(μ₁ − μ₀), in units that make pivoting safe."""
+def _solve_for_gap(classes: Classes, matrix: Floats, ridge: Floats | float) -> Floats:
+    """(matrix + diag(ridge · total))⁻¹(μ₁ − μ₀), in units that make pivoting safe."""
     scale = classes.scale
     standard = scale[:, :, None] * scale[:, None]
     standard *= matrix
-    _diagonal(standard)[:] += np.where(scale > 0, diagonal, 0.0) * scale**2 + (scale == 0)
+    _add_to_diagonal(standard, np.where(scale, ridge, 1.0))
     return scale * _solve(standard, scale * classes.gap)
 
 
@@ -262,12 +261,13 @@ def _low_rank_precisions(covariances: Covariances) -> tuple[Floats, Floats, Floa
     rows = covariances.rows()
     rows *= scale
     products = rows @ rows.mT
-    _diagonal(products)[:] += 1
+    _add_to_diagonal(products, 1)
     root = np.linalg.cholesky(products).astype(float, copy=False)
     factors = np.linalg.inv(root) @ rows
     factors *= scale
     pulls = gap / diagonal - _times(factors.mT, _times(factors, gap))
-    return 1 / diagonal, factors, pulls, _log_det(diagonal) + 2.0 * _log_det(_diagonal(root))
+    log_dets = _log_det(diagonal) + 2.0 * _log_det(root.diagonal(0, -2, -1))
+    return 1 / diagonal, factors, pulls, log_dets
 
 
 def _scale(variances: Floats, total: Floats) -> Floats:
@@ -282,10 +282,8 @@ def _log_det(diagonal: Floats) -> Floats:
     return log_det
 
 
-def _diagonal(matrices: Floats) -> Floats:
-    """A writable view."""
-    view: Floats = np.einsum("...ii->...i", matrices)
-    return view
+def _add_to_diagonal(matrices: Floats, amounts: Floats | float) -> None:
+    np.einsum("...ii->...i", matrices)[:] += amounts
 
 
 def _times(matrices: Floats, vectors: Floats) -> Floats:

@@ -10,8 +10,6 @@ from arena.learner import LinearRule, Rule
 from arena_learners import _gaussian as model
 from arena_learners._two_classes import fit_curved, fit_linear
 
-_OWN = np.eye(2)  # the weights that give each class its own covariance
-
 
 class LDA(arena.Learner):
     """Linear discriminant analysis: Gaussian classes with one covariance.
@@ -143,7 +141,7 @@ class NaiveBayes(arena.Learner):
 
     def _fit(self, X: Floats, y: Integers) -> Rule:
         classes = model.CompiledClasses(X, y)
-        weights = np.where(classes.counts[:, :, None] > 1, _OWN, classes.shares[:, None])
+        weights = np.where(classes.counts[:, :, None] > 1, model.OWN, classes.shares[:, None])
         smoothing = self.var_smoothing * classes.total.max(axis=1)[:, None, None]
         return model.independent_rule(model.Covariances(classes, weights, smoothing))
 
@@ -168,6 +166,6 @@ class NearestMean(arena.Learner):
 def _class_covariances(X: Floats, y: Integers, pooling: float, rank: int) -> model.Covariances:
     """Each class's covariance, partly pooled, and completed if its rows cannot give it `rank`."""
     classes = model.separate_classes(X, y)
-    weights = (1 - pooling) * _OWN + pooling * classes.shares[:, None]
+    weights = (1 - pooling) * model.OWN + pooling * classes.shares[:, None]
     rows, means = (np.full((len(X), 2), float(classes.n)), 2) if pooling else (classes.counts, 1)
     return model.Covariances(classes, weights).completed(rows, missing=rank + means - rows)

@@ -16,6 +16,8 @@ MIXTURES = {
     "diagonal": [Component(0, A, [1, 2, 3]), Component(1, B, 0.5), Component(1, C, 2.0)],
     "full": [Component(0, A, FULL, 2), Component(1, B, [1, 2, 3])],
     "far": [Component(0, np.add(A, 1e7), 2.0), Component(1, np.add(B, 1e7))],
+    "far and full": [Component(0, np.add(A, 1e7), FULL), Component(1, np.add(B, 1e7), 2 * FULL)],
+    "three full": [Component(0, A, FULL), Component(1, B, 2 * FULL), Component(1, C, FULL @ FULL)],
     "narrow and wide": [
         Component(0, [0, 0, 0], 1e-12),
         Component(0, np.multiply(A, 100), 1e4),
