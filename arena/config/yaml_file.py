@@ -59,9 +59,11 @@ def read_yaml(path: Path) -> tuple[Any, Place]:
         raise InputError(_syntax_message(path, error)) from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
-        raise InputError(
-            f"{path}, line {line}: This is not UTF-8 text ({error.reason}). Save it as UTF-8."
-        ) from None
+        problem = f"This is not UTF-8 text ({error.reason}). Save it as UTF-8."
+        if error.encoding == "unicode":  # It was decoded, and the position counts characters.
+            line = content.decode(errors="replace").count("\n", 0, error.position) + 1
+            problem = f"Delete the control character U+{error.character:04X}."
+        raise InputError(f"{path}, line {line}: {problem}") from None
     reader = _Reader(path)
     return reader.value(root, ()) if root else None, Place(path, reader.lines)
 

@@ -134,9 +134,10 @@ def test_the_line_is_that_of_the_parameter_itself(tmp_path):
         (b"", "at least one item"),
         (b"- a", "must be a mapping"),
         (b"# \xe9", "UTF-8"),
+        ("# ééééé\n\n\x07".encode(), r"line 3: Delete the control character U\+0007"),
         (b"#" * 1_000_001, "limit"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_file_that_is_no_tournament_is_refused(tmp_path, content, cause):
     (tmp_path / "t.yaml").write_bytes(content)
