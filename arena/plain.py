@@ -5,10 +5,13 @@ import math
 import types
 import typing
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+_hints_of = cache(typing.get_type_hints)
 
 
 def to_plain(value: Any) -> Any:
@@ -19,6 +22,8 @@ def to_plain(value: Any) -> Any:
         return float(value) if math.isfinite(value) else None
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
         return np.where(np.isfinite(value), value, np.array(None)).tolist()
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biu":
+        return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         return to_plain(value.tolist())
     if isinstance(value, list | tuple):
@@ -47,6 +52,6 @@ def from_plain(kind: Any, value: Any) -> Any:
         return {key: from_plain(arguments[1], item) for key, item in value.items()}
     if isinstance(origin, type) and dataclasses.is_dataclass(origin):
         generic = dict(zip(getattr(origin, "__parameters__", ()), arguments, strict=True))
-        hints = {key: generic.get(h, h) for key, h in typing.get_type_hints(origin).items()}
+        hints = {key: generic.get(h, h) for key, h in _hints_of(origin).items()}
         return origin(**{key: from_plain(hints[key], value[key]) for key in value.keys() & hints})
     return value

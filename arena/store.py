@@ -1,7 +1,6 @@
 """Finished work in SQLite, keyed by content. Only the driver writes, and nothing is pickled."""
 
 import json
-import math
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
@@ -10,11 +9,9 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from arena.errors import InputError, RunError
 from arena.evaluation.failures import Failure
-from arena.evaluation.scores import Scores
+from arena.evaluation.scores import Scores, scores_from_bytes
 
 FILE_NAME = "store.sqlite"
 FORMAT = 1
@@ -59,23 +56,17 @@ class Store:
         """A cell's pieces in order, each with the limits under which it ran."""
         pieces = []
         for start, header, data in self._read(key):
-            columns, offset = {}, 0
-            for name, dtype, shape in header["columns"]:
-                columns[name] = np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
-                offset += columns[name].nbytes
             failures = tuple(Failure(*fields) for fields in header["failures"])
-            pieces.append((Scores(start, columns, failures), header["limits"]))
+            scores = scores_from_bytes(start, header["columns"], data, failures)
+            pieces.append((scores, header["limits"]))
         return pieces
 
     def add_scores(self, pieces: Iterable[tuple[str, Scores]], limits: str) -> None:
         rows = []
         for key, scores in pieces:
-            header = {
-                "columns": [(name, a.dtype.str, a.shape) for name, a in scores.columns.items()],
-                "failures": [astuple(failure) for failure in scores.failures],
-                "limits": limits,
-            }
-            data = b"".join(values.tobytes() for values in scores.columns.values())
+            shapes, data = scores.to_bytes()
+            failures = [astuple(failure) for failure in scores.failures]
+            header = {"columns": shapes, "failures": failures, "limits": limits}
             rows.append(_row(key, scores.start, header, data))
         self._write("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", rows)
 

@@ -12,6 +12,8 @@ from arena.evaluation.failures import Failure
 # Arrays with a row per replication: "loss" (NaN for a failed fit) and "one_class" always; "parts"
 # for a finite strategy; and a rule's notes.
 Columns = dict[str, NDArray[Any]]
+# Each column's name, type and shape, in the order of their bytes.
+Shapes = Sequence[tuple[str, str, Sequence[int]]]
 
 PARTS = 64
 # After this many crashes or time-outs a learner's later replications on the case count as failed.
@@ -28,9 +30,17 @@ class Scores:
     def __len__(self) -> int:
         return len(self.columns["loss"])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Small arrays are several times slower to pickle than their bytes.
+        return scores_from_bytes, (self.start, *self.to_bytes(), self.failures)
+
     @property
     def stop(self) -> int:
         return self.start + len(self)
+
+    def to_bytes(self) -> tuple[Shapes, bytes]:
+        shapes = [(name, values.dtype.str, values.shape) for name, values in self.columns.items()]
+        return shapes, b"".join([values.tobytes() for values in self.columns.values()])
 
     def until(self, stop: int) -> Self:
         """The replications before `stop`."""
@@ -68,6 +78,17 @@ class Scores:
         first_error = next((failure for failure in failures if failure.kind == "error"), None)
         kept = (each for each in failures if each.kind != "error" or each is first_error)
         return cls(pieces[0].start, columns, tuple(kept))
+
+
+def scores_from_bytes(
+    start: int, shapes: Shapes, data: bytes, failures: tuple[Failure, ...]
+) -> Scores:
+    columns: Columns = {}
+    offset = 0
+    for name, dtype, shape in shapes:
+        columns[name] = np.ndarray(shape, dtype, data, offset)
+        offset += columns[name].nbytes
+    return Scores(start, columns, failures)
 
 
 def give_up_point(failures: Iterable[Failure]) -> int | None:

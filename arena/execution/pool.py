@@ -1,5 +1,6 @@
 """Feeds tasks to whatever does the work, with a bounded number in flight."""
 
+import math
 import os
 import pickle
 import queue
@@ -25,6 +26,8 @@ Tag = TypeVar("Tag")
 MAX_WORKERS = 1024
 # A run that ends sooner than this would spend much of its time starting Dask.
 _SECONDS_BEFORE_DASK = 5.0
+# A search makes hundreds of rounds shorter than this, and Dask would add a tenth to each.
+_BRIEF_ROUND_SECONDS = 1.0
 _SECONDS_BETWEEN_COUNTS = 2.0
 _MAX_LOSSES = 5
 
@@ -65,16 +68,23 @@ class Pool:
         self.slots = _cores() if placement.workers is None else max(placement.workers, 1)
         self._threads = ThreadPoolExecutor(self.slots, "arena")
         self._cluster: Cluster | None = None
+        self._bypassing = False  # our own cluster, for this round
         self._began = time.monotonic()
         self._counted = -_SECONDS_BETWEEN_COUNTS
 
     @property
     def shortest_task(self) -> float:
         """Seconds of work below which the overhead of a task shows."""
-        return 0.01 if self._cluster is None else max(0.05, 0.01 * self.slots)
+        return max(0.05, 0.01 * self.slots) if self._cluster and not self._bypassing else 0.01
 
-    def run(self, tasks: Iterable[Task[Tag]]) -> Iterator[tuple[Tag, list[Any]]]:
-        """Each task's tag and results, as they arrive. Tasks are drawn only when there is room."""
+    def run(
+        self, tasks: Iterable[Task[Tag]], seconds: float = math.inf
+    ) -> Iterator[tuple[Tag, list[Any]]]:
+        """Each task's tag and results, as they arrive. Tasks are drawn only when there is room.
+
+        `seconds` is a guess at their total work.
+        """
+        self._bypassing = not self._remote and seconds < _BRIEF_ROUND_SECONDS * self.slots
         done: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         flying: dict[Future[Any], tuple[Task[Tag], int]] = {}
         waiting = iter(tasks)
@@ -126,7 +136,7 @@ class Pool:
             self._cluster.close()
 
     def _is_time_for_dask(self) -> bool:
-        if self._cluster or self._remote or self._placement.workers == 0:
+        if self._cluster or self._remote or self._bypassing or self._placement.workers == 0:
             return False
         return time.monotonic() - self._began > _SECONDS_BEFORE_DASK
 
@@ -137,7 +147,7 @@ class Pool:
 
             self._cluster = Cluster.start(self.slots, self._run)
         parcels = {parcel.address: parcel.data for parcel in task.parcels}
-        if self._cluster:
+        if self._cluster and not self._bypassing:
             return self._cluster.submit(task.jobs, parcels)
         return self._threads.submit(worker.run_task, self._run, task.jobs, parcels)
 

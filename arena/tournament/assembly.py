@@ -74,8 +74,8 @@ def assemble(grid: Grid) -> Record:
     engine, inference = grid.engine, grid.inference()
     record = judge(list(grid.learners), [case_record(case) for case in grid.cases], inference)
     columns = [[cell.scores().columns for cell in grid.cells[case]] for case in grid.cases]
-    failed = [[np.isnan(each["loss"]).sum() for each in case] for case in columns]
-    one_class = [[each["one_class"].sum() for each in case] for case in columns]
+    failed = [[np.count_nonzero(np.isnan(each["loss"])) for each in case] for case in columns]
+    one_class = [[np.count_nonzero(each["one_class"]) for each in case] for case in columns]
     return replace(
         record,
         loss=replace(

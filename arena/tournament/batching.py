@@ -5,7 +5,7 @@ Timings decide only which blocks travel together. They never change a number.
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,6 +14,8 @@ from arena.execution.jobs import Match
 from arena.execution.pool import Pool, Task
 from arena.tournament.cases import Case
 from arena.tournament.cell import Cell
+
+Gaps = Mapping[Cell, list[range]]  # the replications that each cell misses
 
 _USUAL_TASK_SECONDS = 0.5
 _MOST_FITS_IN_A_TASK = 200_000
@@ -51,16 +53,16 @@ class _Stretch:
 
 
 def tasks_for(
-    cells: Sequence[Cell], timings: Timings, pool: Pool, broken: Container[Case]
+    gaps: Gaps, timings: Timings, pool: Pool, broken: Container[Case]
 ) -> Iterator[Task[list[Sequence[Cell]]]]:
-    """Tasks for all that `cells` miss, each tagged with the cells of its jobs.
+    """Tasks that fill the gaps, each tagged with the cells of its jobs.
 
     Each is made when it is asked for, from the latest timings and failures.
     """
-    fits_left = sum(len(span) for cell in cells for span in cell.missing())
+    fits_left = sum(len(span) for spans in gaps.values() for span in spans)
     stretches: list[_Stretch] = []
     seconds, fits = 0.0, 0
-    for block in _blocks(cells):
+    for block in _blocks(gaps):
         fits_left -= len(block.cells) * len(block.replications)
         live = [cell for cell in block.cells if cell.end > block.replications.start]
         if not live or live[0].case in broken:
@@ -84,17 +86,16 @@ def tasks_for(
         yield _task(stretches)
 
 
-def _blocks(cells: Sequence[Cell]) -> Iterator[_Stretch]:
+def _blocks(gaps: Gaps) -> Iterator[_Stretch]:
     """Each block, or part of one, with the cells that miss it. The largest cases come first."""
     by_case: defaultdict[Case, dict[Cell, list[range]]] = defaultdict(dict)
-    for cell in cells:
-        if missing := cell.missing():
-            by_case[cell.case][cell] = missing
+    for cell, spans in gaps.items():
+        by_case[cell.case][cell] = spans
     for case in sorted(by_case, key=lambda case: -_numbers(case.layout)):
-        gaps = by_case[case]
-        edges = {edge for spans in gaps.values() for s in spans for edge in (s.start, s.stop)}
+        own = by_case[case]
+        edges = {edge for spans in own.values() for s in spans for edge in (s.start, s.stop)}
         for start, stop in pairwise(sorted(edges)):
-            if needy := [cell for cell in gaps if any(start in span for span in gaps[cell])]:
+            if needy := [cell for cell in own if any(start in span for span in own[cell])]:
                 for piece in case.layout.pieces(range(start, stop)):
                     yield _Stretch(needy, piece)
 

@@ -61,6 +61,7 @@ class Cell:
 
     def first(self, count: int) -> Scores:
         """The first `count` replications, which must be known."""
-        used = sum(piece.start < count for piece in self._pieces)
-        self._pieces[:used] = [Scores.join(self._pieces[:used])]
+        if len(self._pieces) > 1:
+            used = sum(piece.start < count for piece in self._pieces)
+            self._pieces[:used] = [Scores.join(self._pieces[:used])]
         return self._pieces[0].until(count)

@@ -135,6 +135,12 @@ def test_a_parameter_whose_probes_cannot_be_played_is_not_called_harmless(fault)
     assert ("no gap" in text) == (fault != "refuses")
 
 
+def test_a_report_made_later_opens_with_the_attack(tmp_path):
+    touchy().attack("coin", budget=5, out=tmp_path, report=False)
+    arena.Result.load(tmp_path).report(tmp_path)
+    assert "Where coin loses most" in (tmp_path / "report.html").read_text()
+
+
 def test_its_report_has_the_progress_of_the_search(tmp_path):
     found = touchy().attack("coin", budget=8, out=tmp_path)
     page = (tmp_path / "report.html").read_text()

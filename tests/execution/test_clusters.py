@@ -7,16 +7,20 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 from distributed import Client
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import arena
 from arena.execution import pool
+from arena.execution.jobs import Question
+from arena.execution.sandbox import Limits
+from arena.execution.sources import Tracer
 from arena.tournament.progress import Progress
 from commandline import ARENA, arena_command, numbers, run_json, wait_until, write
 
@@ -123,12 +127,36 @@ def test_a_local_cluster_gives_the_same_numbers_and_listens_on_loopback_only(
             listening.update(each.laddr.ip for each in sockets if each.status == "LISTEN")
 
     monkeypatch.setattr(pool, "_SECONDS_BEFORE_DASK", 0.3)
+    monkeypatch.setattr(pool, "_BRIEF_ROUND_SECONDS", 0)
     monkeypatch.setattr(Progress, "advance", look)
     environment, before = dict(os.environ), set(psutil.Process().children())
     assert numbers(arena.load(project(tmp_path)).run(workers=2)) == unbroken
     assert listening == {"127.0.0.1"}
     assert set(psutil.Process().children()) <= before
     assert dict(os.environ) == environment
+
+
+def test_only_a_long_round_goes_to_the_local_cluster(monkeypatch):
+    monkeypatch.setattr(pool, "_SECONDS_BEFORE_DASK", 0)
+    tasks = [pool.Task([Question(abs, (), (-n,))], [], n) for n in range(5)]
+    with closing(pool.Pool(pool.Placement(workers=1), Tracer().trace(set()), Limits())) as local:
+        for seconds, is_listening in ((0.1, False), (10, True), (0.1, True)):
+            assert dict(local.run(tasks, seconds)) == {n: [n] for n in range(5)}
+            sockets = psutil.Process().net_connections()
+            assert any(each.status == "LISTEN" for each in sockets) == is_listening
+
+
+def test_the_driver_keeps_to_one_blas_thread_for_the_run_alone(monkeypatch):
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    during = set()
+    tournament = arena.Tournament(["lda"], ["gaussian"], n=20, replications=2)
+    tournament.run()  # loads the libraries
+    monkeypatch.setattr(Progress, "advance", lambda *_: during.update(threads()))
+    with threadpool_limits(2, "blas"):
+        tournament.run()
+        assert (during, threads()) == ({1}, {2})
 
 
 def test_one_worker_gives_the_same_numbers(tmp_path, unbroken):

@@ -131,3 +131,10 @@ def test_the_text_fits_eighty_columns_and_the_json_comes_back(tmp_path):
     assert "NaN" not in result.to_json()
     assert arena.Result.load(tmp_path).to_dict() == result.to_dict()
     assert ",'=x=x" in (tmp_path / "losses.csv").read_text()
+
+
+def test_the_frame_has_a_row_for_each_cell_and_the_labels_as_given():
+    result = arena.Tournament(["lda", "coin"], {"=x": "xor"}, n=[10, 20], replications=2).run()
+    frame = result.to_frame().pivot(index="learner", columns="case", values="loss")
+    ordered = frame.loc[["lda", "coin"], ["=x[n=10]", "=x[n=20]"]]
+    assert ordered.to_numpy().tolist() == result.loss.estimate.tolist()
