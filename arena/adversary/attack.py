@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.adversary.family import Candidate, families_of
 from arena.adversary.goals import Goal, regret_goal
-from arena.adversary.iteration import found_case
+from arena.adversary.records import failed_candidates, family_records, found_case
 from arena.adversary.search import Search
 from arena.adversary.space import ends
 from arena.adversary.trials import cases_for, faults
@@ -16,10 +16,11 @@ from arena.errors import InputError, RunError, suggest
 from arena.execution.parcels import Parcel
 from arena.game import Interval
 from arena.plain import to_plain
-from arena.tournament.assembly import PluginError, assemble
+from arena.tournament.assembly import assemble
 from arena.tournament.cases import Case, prepare_cases
 from arena.tournament.design import Design, Entry
 from arena.tournament.engine import Engine
+from arena.tournament.failures import PluginError
 from arena.tournament.grid import Grid, first_round
 from arena.tournament.ranges import default_ranges
 from arena.tournament.record import FailedCandidate, FamilyRecord, Fits, Record, SearchRecord
@@ -97,8 +98,8 @@ def attack(
     is_real = regret.low > 0 and regret.estimate > engine.settings.margin
     probes = _probes(witness) if is_real else {}
     influences = _influences(search, goal, witness, probes, regret.estimate)
-    failed_probes = search.failures([each for own in probes.values() for each in own])
-    families, found = search.records([learner]), found_case(witness, case)
+    failed_probes = failed_candidates(search, [each for own in probes.values() for each in own])
+    families, found = family_records(search, [learner]), found_case(witness, case)
     no_fixed_cases = Interval(*np.full((3, len(learners)), np.nan))
     searched = SearchRecord(
         budget=budget, families=families, found=[found], fixed_max_regret=no_fixed_cases
@@ -157,7 +158,7 @@ def confirm(
             grid.settle()
             if not faults(grid, cases):
                 return witness, cases[witness], grid
-    raise NoCandidateError(search.records([]))
+    raise NoCandidateError(family_records(search, []))
 
 
 class NoCandidateError(RunError):

@@ -10,14 +10,15 @@ import numpy as np
 from arena.adversary.family import declare
 from arena.adversary.goals import dominators
 from arena.adversary.iteration import extend, play_tournament
-from arena.adversary.search import failure_record
+from arena.adversary.records import failure_record
 from arena.adversary.trials import fault_on
 from arena.arrays import Flags
 from arena.game import Inference, Interval
-from arena.tournament.assembly import PluginError, assemble, case_record
+from arena.tournament.assembly import assemble, case_record
 from arena.tournament.cases import Case, prepare_cases
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
+from arena.tournament.failures import PluginError
 from arena.tournament.grid import Grid, first_round, next_round
 from arena.tournament.record import FailedCandidate, FamilyRecord, Fits, Record
 

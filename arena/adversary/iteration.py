@@ -7,16 +7,17 @@ import numpy as np
 
 from arena.adversary.family import Candidate, families_of
 from arena.adversary.goals import Goal, claim_goals, entry_goals
+from arena.adversary.records import family_records, found_case
 from arena.adversary.search import Leader, Search
 from arena.adversary.trials import cases_for, faults
 from arena.arrays import Floats
-from arena.plain import to_plain
-from arena.tournament.assembly import assemble, require_success
+from arena.tournament.assembly import assemble
 from arena.tournament.cases import Case, prepare_cases
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
+from arena.tournament.failures import require_success
 from arena.tournament.grid import Grid, first_round
-from arena.tournament.record import FoundCase, Record, SearchRecord
+from arena.tournament.record import Record, SearchRecord
 
 # The shares of the budget at which the claims are looked at again.
 _REVIEWS = (0.7, 0.85)
@@ -64,16 +65,10 @@ def extend(
     grid, found = _confirm(search, _joined(entries, claims), fixed, held, settle)
     return grid, SearchRecord(
         budget=budget,
-        families=search.records(list(engine.learners)),
+        families=family_records(search, list(engine.learners)),
         found=[found_case(candidate, case) for candidate, case in found.items()],
         fixed_max_regret=before.max_regret,
     )
-
-
-def found_case(candidate: Candidate, case: Case) -> FoundCase:
-    values = {key: to_plain(candidate.values[key]) for key in candidate.family.ranges}
-    purpose = case.entry.found_for or ""
-    return FoundCase(case.name, candidate.family.name, purpose, values, candidate.declared())
 
 
 def _joined(first: Sequence[Goal], second: Sequence[Goal]) -> list[Goal]:

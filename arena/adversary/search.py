@@ -5,32 +5,24 @@ second, and whatever is reported is measured on the third, which is that of any 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from arena.adversary.climbing import Explorer
-from arena.adversary.family import Candidate, Family, Fault
+from arena.adversary.family import Candidate, Family
 from arena.adversary.goals import Goal, regret_goal
-from arena.adversary.space import ends
 from arena.adversary.trials import cases_for, measure
-from arena.arrays import Floats
 from arena.execution.parcels import Parcel
 from arena.game import CaseSummary
-from arena.plain import to_plain
 from arena.tournament.cases import Case
 from arena.tournament.engine import Engine
 from arena.tournament.grid import FIRST_ROUND, Grid
-from arena.tournament.record import FailedCandidate, FamilyRecord
 
 _FIRST_LOOK = 32  # replications of every candidate
 _HEATS = ((128, 4), (512, 2), (2048, 1))  # replications, and the fewest runners for each goal
 _HEAT_COST = 1 / 3  # of the search's own
 _MOST_IN_A_GRID = 2048
-_CURVE_POINTS = 50
-_FAILURES_KEPT = 3
-# A search has levelled off if its last third gained less than this share, or than noise.
-_LEVEL_GAIN, _FEWEST_FOR_EACH_RANGE = 0.05, 10
 
 
 @dataclass(frozen=True)
@@ -103,16 +95,11 @@ class Search:
         self._heats.append(grid)
         return {each: Leader(each, summary) for each, summary in summaries.items()}
 
-    def records(self, learners: Sequence[str]) -> list[FamilyRecord]:
-        """How each family's search went, for the regrets of `learners`."""
-        return [self._record(family, learners) for family in self.families]
-
-    def failures(self, candidates: Sequence[Candidate]) -> list[FailedCandidate]:
-        """Each failure, found again where a tournament, and so `arena replay`, would meet it."""
+    def locate_faults(self, candidates: Sequence[Candidate]) -> None:
+        """Find each fault again where a tournament, and so `arena replay`, would meet it."""
         again = dict.fromkeys(each for each in candidates if each.fault and not each.fault.in_play)
         cases = cases_for(self.engine, again, "play")
         measure(self.engine, self._learners, cases, self._capped(FIRST_ROUND))
-        return [failure_record(c.name, c.fault, c.declared()) for c in candidates if c.fault]
 
     def _race(self, goals: Sequence[Goal], usable: Sequence[Candidate]) -> dict[Goal, Leader]:
         losses = np.array([each.losses for each in usable])
@@ -147,44 +134,3 @@ class Search:
     def _capped(self, replications: int) -> int:
         settings = self.engine.settings
         return min(replications, settings.replications or settings.max_replications)
-
-    def _record(self, family: Family, learners: Sequence[str]) -> FamilyRecord:
-        tried = list(family.candidates.values())
-        failed = [each for each in tried if each.fault]
-        failures = self.failures(failed[:_FAILURES_KEPT])
-        refusals = [each.refusal for each in tried if each.refusal]
-        best, noise = self._best_so_far(tried)
-        steps = np.unique(np.linspace(1, len(tried), _CURVE_POINTS).round().astype(int))
-        gain = best[-1] - best[2 * len(tried) // 3 - 1]
-        ignorable = np.maximum(_LEVEL_GAIN * best[-1], 2 * noise).clip(self.engine.settings.margin)
-        is_exhausted = len(tried) >= family.space.size
-        usable = sum(each.is_usable for each in tried)
-        is_long = usable >= _FEWEST_FOR_EACH_RANGE * len(family.ranges)
-        watched = [self.names.index(name) for name in learners]
-        return FamilyRecord(
-            name=family.name,
-            ranges={key: to_plain(ends(each)) for key, each in family.ranges.items()},
-            evaluated=steps.tolist(),
-            best={self.names[at]: best[steps - 1, at].tolist() for at in watched},
-            levelled_off=is_exhausted or (is_long and bool((gain <= ignorable)[watched].all())),
-            exhausted=is_exhausted,
-            refused=len(refusals),
-            refusal=next(iter(refusals), None),
-            failed=len(failed),
-            failures=failures,
-        )
-
-    def _best_so_far(self, tried: Sequence[Candidate]) -> tuple[Floats, Floats]:
-        """Each learner's largest regret [N, L], and the standard error of the last [L]."""
-        regrets, noise = np.zeros((2, len(tried), len(self.names)))
-        for at, each in enumerate(tried):
-            if each.is_usable and each.losses is not None:
-                regrets[at], noise[at] = each.losses - each.losses.min(), each.noise
-        last = noise[regrets.argmax(axis=0), np.arange(len(self.names))]
-        return np.maximum.accumulate(regrets), last
-
-
-def failure_record(name: str, fault: Fault, entry: dict[str, object]) -> FailedCandidate:
-    """A replication's number is kept only if it counts on a tournament's streams."""
-    first = fault.first if fault.in_play else replace(fault.first, replication=None)
-    return FailedCandidate(name, fault.learner, first, entry)

@@ -24,8 +24,9 @@ from arena.report.reading import shareable_reading
 from arena.sample_size.learning import error_band
 from arena.tables.nature import TableStrategy
 from arena.tables.summary import Summary
-from arena.tournament.assembly import assemble, require_success
+from arena.tournament.assembly import assemble
 from arena.tournament.cases import Case, prepare_cases
+from arena.tournament.failures import require_success
 from arena.tournament.grid import Grid, summarise_case
 from arena.tournament.record import Fits, Record
 

@@ -34,9 +34,10 @@ from arena.strategy import Strategy
 from arena.tables.nature import TableStrategy
 from arena.tables.summary import Summary
 from arena.tournament import questions
-from arena.tournament.assembly import PluginError, assemble, require_success
+from arena.tournament.assembly import assemble
 from arena.tournament.cases import BrokenCase, prepare_cases
 from arena.tournament.design import MAX_N
+from arena.tournament.failures import PluginError, require_success
 from arena.tournament.grid import Grid
 
 SIZE_FILE = "size.json"

@@ -22,9 +22,9 @@ from arena.report.progress import progress_display
 from arena.report.search import save_found
 from arena.store import FILE_NAME
 from arena.strategy import Strategy
-from arena.tournament.assembly import PluginError
 from arena.tournament.cases import prepare_cases
 from arena.tournament.engine import Engine
+from arena.tournament.failures import PluginError
 from arena.tournament.forecast import Forecast, forecast
 from arena.tournament.replay import replay
 

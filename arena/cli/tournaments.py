@@ -14,7 +14,7 @@ from arena.cli.running import out_folder, running, show, sign_off
 from arena.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from arena.tournament.assembly import PluginError
+    from arena.tournament.failures import PluginError
 
 app = typer.Typer()
 
@@ -39,7 +39,7 @@ def run(
         from arena.api.tournament import load
         from arena.report.files import to_json
         from arena.report.terminal import render_forecast
-        from arena.tournament.assembly import PluginError
+        from arena.tournament.failures import PluginError
 
         try:
             if dry_run:

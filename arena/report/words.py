@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from arena.report.text import count_range, listed, number, percent, plural, span
-from arena.tournament.assembly import failure_line
+from arena.tournament.failures import failure_line
 from arena.tournament.record import CrossingRecord, Record, SelectorRecord
 
 SCOPE = "Every claim holds for the cases played; another distribution could cost more."

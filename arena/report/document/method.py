@@ -8,7 +8,7 @@ from arena.report.document.privacy import without_folders
 from arena.report.terminal import size_note
 from arena.report.text import count_range, plural
 from arena.report.view import View
-from arena.tournament.assembly import failure_line
+from arena.tournament.failures import failure_line
 
 _MOST_FAILURES = 50
 

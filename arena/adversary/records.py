@@ -1,0 +1,79 @@
+"""What a result keeps of a search: each family's progress, and the found and failed candidates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arena.adversary.family import Candidate, Family, Fault
+from arena.adversary.search import Search
+from arena.adversary.space import ends
+from arena.arrays import Floats
+from arena.plain import to_plain
+from arena.tournament.cases import Case
+from arena.tournament.record import FailedCandidate, FamilyRecord, FoundCase
+
+_CURVE_POINTS = 50
+_FAILURES_KEPT = 3
+# A search has levelled off if its last third gained less than this share, or than noise.
+_LEVEL_GAIN, _FEWEST_FOR_EACH_RANGE = 0.05, 10
+
+
+def family_records(search: Search, learners: Sequence[str]) -> list[FamilyRecord]:
+    """How each family's search went, for the regrets of `learners`."""
+    return [_family_record(search, family, learners) for family in search.families]
+
+
+def found_case(candidate: Candidate, case: Case) -> FoundCase:
+    values = {key: to_plain(candidate.values[key]) for key in candidate.family.ranges}
+    purpose = case.entry.found_for or ""
+    return FoundCase(case.name, candidate.family.name, purpose, values, candidate.declared())
+
+
+def failed_candidates(search: Search, candidates: Sequence[Candidate]) -> list[FailedCandidate]:
+    """Those of `candidates` on which a plugin failed."""
+    search.locate_faults(candidates)
+    return [failure_record(c.name, c.fault, c.declared()) for c in candidates if c.fault]
+
+
+def failure_record(name: str, fault: Fault, entry: dict[str, object]) -> FailedCandidate:
+    """A replication's number is kept only if it counts on a tournament's streams."""
+    first = fault.first if fault.in_play else replace(fault.first, replication=None)
+    return FailedCandidate(name, fault.learner, first, entry)
+
+
+def _family_record(search: Search, family: Family, learners: Sequence[str]) -> FamilyRecord:
+    tried = list(family.candidates.values())
+    failed = [each for each in tried if each.fault]
+    failures = failed_candidates(search, failed[:_FAILURES_KEPT])
+    refusals = [each.refusal for each in tried if each.refusal]
+    best, noise = _best_so_far(tried, len(search.names))
+    steps = np.unique(np.linspace(1, len(tried), _CURVE_POINTS).round().astype(int))
+    gain = best[-1] - best[2 * len(tried) // 3 - 1]
+    ignorable = np.maximum(_LEVEL_GAIN * best[-1], 2 * noise).clip(search.engine.settings.margin)
+    is_exhausted = len(tried) >= family.space.size
+    usable = sum(each.is_usable for each in tried)
+    is_long = usable >= _FEWEST_FOR_EACH_RANGE * len(family.ranges)
+    watched = [search.names.index(name) for name in learners]
+    return FamilyRecord(
+        name=family.name,
+        ranges={key: to_plain(ends(each)) for key, each in family.ranges.items()},
+        evaluated=steps.tolist(),
+        best={search.names[at]: best[steps - 1, at].tolist() for at in watched},
+        levelled_off=is_exhausted or (is_long and bool((gain <= ignorable)[watched].all())),
+        exhausted=is_exhausted,
+        refused=len(refusals),
+        refusal=next(iter(refusals), None),
+        failed=len(failed),
+        failures=failures,
+    )
+
+
+def _best_so_far(tried: Sequence[Candidate], learners: int) -> tuple[Floats, Floats]:
+    """Each learner's largest regret [N, L], and the standard error of the last [L]."""
+    regrets, noise = np.zeros((2, len(tried), learners))
+    for at, each in enumerate(tried):
+        if each.is_usable and each.losses is not None:
+            regrets[at], noise[at] = each.losses - each.losses.min(), each.noise
+    last = noise[regrets.argmax(axis=0), np.arange(learners)]
+    return np.maximum.accumulate(regrets), last
