@@ -37,7 +37,7 @@ from arena_learners import arena_learners
 TEST_ROWS = 1000
 HEADLINE = (100, 10)
 GRID = list(itertools.product((20, 300, 5000), (2, 20, 200)))
-SECONDS_PER_TIMING = 0.15
+SECONDS_PER_TIMING, SECONDS_PER_CELL = 0.05, 1.0
 HAS_INTELEX = find_spec("sklearnex") is not None
 
 
@@ -122,12 +122,11 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 def time_built_in(learner: Learner, X: Floats, y: Integers, queries: Floats) -> float:
     seeds = read_only(np.arange(len(X)))
-    learner.fit(X[:1], y[:1], seeds[:1]).predict(queries[:1])  # Compiles.
     return median_seconds(lambda: learner.fit(X, y, seeds).predict(queries)) / len(X)
 
 
-def time_peer(make: Callable[[], Any], X: Floats, y: Integers, queries: Floats) -> float | None:
-    """Seconds for one set, or None if the peer cannot fit these."""
+def time_peer(make: Callable[[], Any], X: Floats, y: Integers, queries: Floats) -> float:
+    """Seconds for one set, or NaN if the peer cannot fit these."""
     sets = itertools.cycle(zip(X, y, queries, strict=True))
 
     def work() -> None:
@@ -138,15 +137,19 @@ def time_peer(make: Callable[[], Any], X: Floats, y: Integers, queries: Floats) 
         make().fit(X[0, :, :2], y[0]).predict(queries[0, :20, :2])  # Loads what it needs.
         return median_seconds(work)
     except np.linalg.LinAlgError:
-        return None
+        return np.nan
 
 
 def compare(learner: Learner, twin: Twin, batch: tuple[Floats, Integers, Floats]) -> str:
     packages = ["sklearn", "sklearnex"] if twin.in_intelex and HAS_INTELEX else ["sklearn"]
-    ours = time_built_in(learner, *batch)
-    peers = [time_peer(twin.maker(package), *batch) for package in packages]
-    ratios = [None if seconds is None else seconds / ours for seconds in peers]
-    return " / ".join("–" if x is None else f"{x:.{int(x < 10)}f}×" for x in ratios)
+    time_built_in(learner, *batch)  # Compiles.
+    # The sides take turns, so that a slow spell of the machine cannot fall on one of them alone.
+    turns, deadline = [], time.monotonic() + SECONDS_PER_CELL
+    while time.monotonic() < deadline:
+        ours = time_built_in(learner, *batch)
+        turns.append([time_peer(twin.maker(package), *batch) / ours for package in packages])
+    ratios = np.median(turns, axis=0)
+    return " / ".join("–" if np.isnan(x) else f"{x:.{int(x < 10)}f}×" for x in ratios)
 
 
 def size(text: str) -> tuple[int, int]:

@@ -17,6 +17,7 @@ from arena_learners._two_classes import SMALLEST_SPREAD
 # Added to every variance, as a share of the column's variance, so that each covariance inverts.
 FLOOR = 1e-10
 _EPSILON = 2.0**-52
+_MOST_INVERTED = 64  # columns, up to which our inverse is quicker than LAPACK's solution
 OWN = np.eye(2)  # the weights that give each class its own covariance
 
 
@@ -151,11 +152,12 @@ class Covariances:
 
     def floored_diagonal(self) -> Floats:
         """`diagonal` [r, k, d] with the floor added. It is infinite for a constant column."""
-        total = self.classes.total
-        # One floor for both classes, so that a direction in which neither varies favours neither.
-        floor = FLOOR * np.maximum(total, np.maximum(self.variances[:, 0], self.variances[:, -1]))
-        floor = np.where(total, floor, np.inf)
-        return np.add(self.diagonal, floor[:, None], out=np.empty(self.variances.shape))
+        from arena_learners._gaussian_kernels import variance_floors
+
+        floored = np.empty(self.variances.shape)
+        variance_floors(self.variances, self.classes.total, FLOOR, floored)
+        floored += self.diagonal
+        return floored
 
     def rows(self) -> Floats:
         """[r, k, n, d], whose outer products sum to the matrices less `diagonal`."""
@@ -189,6 +191,8 @@ def discriminant(covariance: Covariances) -> Floats:
     classes = covariance.classes
     if not isinstance(classes, SeparateClasses):
         return _low_rank_precisions(covariance)[2][:, 0]
+    if classes.d <= _MOST_INVERTED:
+        return _dense_precisions(covariance, classes)[1][:, 0]
     matrix = np.einsum("rc,rcij->rij", covariance.weights[:, 0], classes.covariances)
     return _solve_for_gap(classes, matrix, covariance.floored_diagonal()[:, 0] / classes.total)
 
@@ -223,13 +227,11 @@ def independent_rule(covariances: Covariances) -> Rule:
 
 def quadratic_rule(covariances: Covariances) -> Rule:
     """The log-odds of two Gaussians with these covariances."""
-    from arena_learners._gaussian_kernels import DiagonalRule, QuadraticRule, compare_precisions
+    from arena_learners._gaussian_kernels import DiagonalRule, QuadraticRule
 
     classes = covariances.classes
     if isinstance(classes, SeparateClasses):
-        A, pulls, log_dets = compare_precisions(
-            classes.padded, covariances.weights, covariances.floored_diagonal(), classes.gap
-        )
+        A, pulls, log_dets = _dense_precisions(covariances, classes)
         return QuadraticRule(*_first_terms(classes, pulls, log_dets), A)
     diagonals, factors, pulls, log_dets = _low_rank_precisions(covariances)
     a = (diagonals[:, 0] - diagonals[:, 1]) / 2
@@ -240,9 +242,11 @@ def _first_terms(
     classes: Classes, pulls: Floats, log_dets: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The midpoint, and the log-odds' slope and value there, from each Σ⁻¹(μ₁ − μ₀) [r, 2, d]."""
-    surprise = np.vecdot(pulls, classes.gap[:, None]) / 8 + log_dets / 2
-    value = classes.log_odds + surprise[:, 0] - surprise[:, 1]
-    return classes.midpoint, (pulls[:, 0] + pulls[:, 1]) / 2, value
+    from arena_learners._gaussian_kernels import midpoint_terms
+
+    slope, value = np.empty(classes.gap.shape), classes.log_odds.copy()
+    midpoint_terms(pulls, log_dets, classes.gap, slope, value)
+    return classes.midpoint, slope, value
 
 
 def _solve_for_gap(classes: Classes, matrix: Floats, ridge: Floats | float) -> Floats:
@@ -252,6 +256,15 @@ def _solve_for_gap(classes: Classes, matrix: Floats, ridge: Floats | float) -> F
     standard *= matrix
     _add_to_diagonal(standard, np.where(scale, ridge, 1.0))
     return scale * _solve(standard, scale * classes.gap)
+
+
+def _dense_precisions(
+    covariances: Covariances, classes: SeparateClasses
+) -> tuple[Floats, Floats, Floats]:
+    from arena_learners._gaussian_kernels import compare_precisions
+
+    diagonal = covariances.floored_diagonal()
+    return compare_precisions(classes.padded, covariances.weights, diagonal, classes.gap)
 
 
 def _low_rank_precisions(covariances: Covariances) -> tuple[Floats, Floats, Floats, Floats]:

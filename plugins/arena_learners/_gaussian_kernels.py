@@ -12,11 +12,11 @@ from arena_learners._deferred import checked_queries
 from arena_learners._jit import kernel
 from arena_learners._lanes import (
     aligned_zeros,
-    cleared,
     load,
     load_columns,
     load_first,
     repeat,
+    replaced,
     store,
 )
 
@@ -96,13 +96,38 @@ def compare_precisions(
     """The triangle [r, d, d] of the form (Σ₀⁻¹ − Σ₁⁻¹)/2, Σ⁻¹·gap [r, 2, d] and ln det Σ [r, 2].
 
     Σ_c is `class_covariances` weighted by weights[r, c, 2], plus diag(diagonal[r, c, d]). An
-    infinite diagonal entry drops its column.
+    infinite diagonal entry drops its column. With weights for Σ₀ alone, Σ₁'s terms are 0.
     """
     r, d = gap.shape
     results = np.zeros((r, d, d)), np.zeros((r, 2, d)), np.zeros((r, 2))
-    matrix = aligned_zeros(d, covariances.shape[3])
+    matrix = aligned_zeros(d + 1, covariances.shape[3])
     _precisions(covariances, read_only(weights), diagonal, gap, matrix, *results)
     return results
+
+
+@kernel
+def variance_floors(variances: Floats, total: Floats, share: float, floors: Floats) -> None:
+    """Fill floors[r, k, d] with `share` of a column's largest variance, or ∞ if it is constant."""
+    r, classes, d = variances.shape
+    for i in range(r):
+        for label in range(classes):
+            for j in range(d):
+                # One for both classes, so that a direction in which neither varies favours neither.
+                largest = max(total[i, j], variances[i, 0, j], variances[i, classes - 1, j])
+                floors[i, label, j] = share * largest if total[i, j] > 0 else np.inf
+
+
+@kernel
+def midpoint_terms(
+    pulls: Floats, log_dets: Floats, gap: Floats, slope: Floats, value: Floats
+) -> None:
+    """Fill in slope[r, d], and add the densities' part of the log-odds to value[r]."""
+    for i in range(len(gap)):
+        surprise = 0.0
+        for j in range(gap.shape[1]):
+            slope[i, j] = (pulls[i, 0, j] + pulls[i, 1, j]) / 2
+            surprise += (pulls[i, 0, j] - pulls[i, 1, j]) * gap[i, j] / 8
+        value[i] += surprise + (log_dets[i, 0] - log_dets[i, 1]) / 2
 
 
 @kernel
@@ -183,38 +208,47 @@ def _precisions(
 ) -> None:
     r, d = gap.shape
     for i in range(r):
-        for label in range(2):
-            for j in range(d):
-                for at in range(0, d, _LANES):
+        for label in range(weights.shape[1]):
+            for at in range(0, d, _LANES):
+                for j in range(d):
                     mixed = load(covariances, (i, 0, j, at), _LANES) * weights[i, label, 0]
                     other = load(covariances, (i, 1, j, at), _LANES) * weights[i, label, 1]
                     store(matrix, (j, at), mixed + other)
-                matrix[j, j] += diagonal[i, label, j]
-            # Gauss and Jordan's inversion in place. A positive definite matrix needs no pivoting.
             for j in range(d):
-                reciprocal, matrix[j, j] = 1 / matrix[j, j], 1.0
-                if reciprocal > 0:
-                    log_dets[i, label] -= math.log(reciprocal)
-                for at in range(0, d, _LANES):
-                    store(matrix, (j, at), load(matrix, (j, at), _LANES) * reciprocal)
-                for k in range(d):
-                    if k != j:
-                        factor = matrix[k, j]
-                        for at in range(0, d, _LANES):
-                            # Column j starts afresh. Storing one number would stall the next load.
-                            row = cleared(load(matrix, (k, at), _LANES), j - at)
-                            store(matrix, (k, at), row - load(matrix, (j, at), _LANES) * factor)
+                matrix[j, j] += diagonal[i, label, j]
+            log_dets[i, label] = _invert(matrix, d)
             for j in range(d):
                 pull = 0.0
                 for k in range(d):
                     pull += matrix[j, k] * gap[i, k]
-                    difference[i, j, k] += (0.5 - label) * matrix[j, k]
                 pulls[i, label, j] = pull
-        # Both triangles count: with dependent columns their rounding errors cancel.
-        for j in range(d):
-            for k in range(j):
-                difference[i, j, k] += difference[i, k, j]
-                difference[i, k, j] = 0.0
+                difference[i, j, j] += (0.5 - label) * matrix[j, j]
+                # Both triangles count: with dependent columns their rounding errors cancel.
+                for k in range(j):
+                    difference[i, j, k] += (0.5 - label) * (matrix[j, k] + matrix[k, j])
+
+
+@kernel
+def _invert(matrix: Floats, d: int) -> float:
+    """Invert the first d rows in place by Gauss and Jordan's method, and return ln det.
+
+    A positive definite matrix needs no pivoting. The next row is scratch.
+    """
+    log_det = 0.0
+    for j in range(d):
+        reciprocal = 1 / matrix[j, j]
+        if reciprocal > 0:
+            log_det -= math.log(reciprocal)
+        for k in range(d):
+            matrix[np.uint64(d), k] = matrix[k, j]
+        for at in range(0, d, _LANES):
+            # Column j starts afresh. Storing one number would stall the next load.
+            pivot = replaced(load(matrix, (j, at), _LANES), j - at, 1.0) * reciprocal
+            for k in range(d):
+                row = replaced(load(matrix, (k, at), _LANES), j - at, 0.0)
+                store(matrix, (k, at), row - pivot * matrix[np.uint64(d), k])
+            store(matrix, (j, at), pivot)
+    return log_det
 
 
 @kernel

@@ -156,14 +156,14 @@ def where(_: Any, condition: Any, lanes: Any, otherwise: Any) -> tuple[Any, Code
 
 
 @_primitive
-def cleared(_: Any, lanes: Any, place: Any) -> tuple[Any, Codegen]:
-    """With 0 in lane `place`, if there is one."""
+def replaced(_: Any, lanes: Any, place: Any, number: Any) -> tuple[Any, Codegen]:
+    """With `number` in lane `place`, if there is one."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kept = _compare_places(context, builder, "!=", values[1], place, lanes.width)
-        return builder.select(kept, values[0], values[0].type(None))
+        return builder.select(kept, values[0], _spread(context, builder, values[2], number, lanes))
 
-    return lanes(lanes, place), emit
+    return lanes(lanes, place, number), emit
 
 
 @_primitive

@@ -73,7 +73,7 @@ FULL_RANK_TWINS = [(QDA(), TwinQDA()), (QDA(reg_param=0.3), TwinQDA(reg_param=0.
 
 @pytest.mark.parametrize(
     ("learner", "twin", "shape"),
-    [(*pair, shape) for pair in REGULAR_TWINS for shape in SHAPES]
+    [(*pair, shape) for pair in REGULAR_TWINS for shape in [*SHAPES, (90, 70)]]
     + [(*pair, shape) for pair in FULL_RANK_TWINS for shape in [(60, 3), (400, 37)]],
     ids=repr,
 )
