@@ -100,10 +100,7 @@ def attack(
     influences = _influences(search, goal, witness, probes, regret.estimate)
     failed_probes = failed_candidates(search, [each for own in probes.values() for each in own])
     families, found = family_records(search, [learner]), found_case(witness, case)
-    no_fixed_cases = Interval(*np.full((3, len(learners)), np.nan))
-    searched = SearchRecord(
-        budget=budget, families=families, found=[found], fixed_max_regret=no_fixed_cases
-    )
+    searched = SearchRecord(budget=budget, families=families, found=[found], fixed_max_regret=None)
     record = replace(assemble(grid), search=searched)
     played = record.cases[0]
     outcome = Attack(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from arena.tournament.cases import Case, prepare_cases
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
 from arena.tournament.failures import PluginError
-from arena.tournament.grid import Grid, first_round, next_round
+from arena.tournament.grid import Grid
 from arena.tournament.record import FailedCandidate, FamilyRecord, Fits, Record
 
 
@@ -90,7 +89,7 @@ def challenge(
     fixed, failures = _with_own_cases(old, starts)
     grid, search = fixed, None
     if searched := [case for case in starts if case.entry.search]:
-        grid, search = extend(fixed, searched, budget, partial(_settle_new, frozen=fixed.cases))
+        grid, search = extend(fixed, searched, budget, frozen=len(fixed.cases))
     after, new = replace(assemble(grid), search=search), grid.cases[len(old.cases) :]
 
     has_risen = after.C.low > before.C.high
@@ -120,7 +119,7 @@ def _with_own_cases(old: Grid, cases: Sequence[Case]) -> tuple[Grid, list[Failed
     failures: list[FailedCandidate] = []
     while True:
         grid = Grid(old.engine, [*old.cases, *cases])
-        _settle_new(grid, old.cases)
+        grid.settle(frozen=len(old.cases))
         if grid.broken:
             raise PluginError(grid.broken, [])
         faults = {case: fault for case in cases if (fault := fault_on(grid, case))}
@@ -128,18 +127,6 @@ def _with_own_cases(old: Grid, cases: Sequence[Case]) -> tuple[Grid, list[Failed
             return grid, failures
         failures += [failure_record(c.name, fault, declare(c, {})) for c, fault in faults.items()]
         cases = [case for case in cases if case not in faults]
-
-
-def _settle_new(grid: Grid, frozen: Sequence[Case]) -> None:
-    """Play to the precision, but add nothing to the `frozen` cases, which come first."""
-    settings = grid.engine.settings
-    grid.play(first_round(settings))
-    while settings.replications is None:
-        wanted, played = next_round(grid.inference(), grid.cases, settings), grid.replications
-        wanted[:, : len(frozen)] = played[:, : len(frozen)]
-        if (wanted <= played).all():
-            return
-        grid.play(wanted)
 
 
 def _raised(before: Record, after: Record, has_risen: Flags) -> list[Raised]:

@@ -1,6 +1,6 @@
 """The paper's iteration: look for cases that raise C or refute a claim, and play them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,15 +36,18 @@ def play_tournament(engine: Engine, entries: Sequence[Entry]) -> tuple[Record, G
     starts = [case for case in cases if case.entry.search]
     if not starts or len(engine.learners) < 2:
         return assemble(fixed), fixed
-    grid, search = extend(fixed, starts, engine.settings.search_budget, Grid.settle)
+    grid, search = extend(fixed, starts, engine.settings.search_budget)
     require_success(grid)
     return replace(assemble(grid), search=search), grid
 
 
 def extend(
-    fixed: Grid, starts: Sequence[Case], budget: int, settle: Callable[[Grid], None]
+    fixed: Grid, starts: Sequence[Case], budget: int, frozen: int = 0
 ) -> tuple[Grid, SearchRecord]:
-    """A grid with the cases of `fixed`, and those found in the families of `starts`."""
+    """A grid with the cases of `fixed`, and those found in the families of `starts`.
+
+    The first `frozen` cases gain no replications.
+    """
     engine, before = fixed.engine, fixed.inference()
     search = Search(engine, families_of(engine, starts), engine.learners, budget)
     order = [list(engine.learners).index(name) for name in search.names]
@@ -62,7 +65,7 @@ def extend(
     search.explore(goals)
 
     engine.progress.stage("Confirming")
-    grid, found = _confirm(search, _joined(entries, claims), fixed, held, settle)
+    grid, found = _confirm(search, _joined(entries, claims), fixed, held, frozen)
     return grid, SearchRecord(
         budget=budget,
         families=family_records(search, list(engine.learners)),
@@ -91,11 +94,7 @@ def _choose(
 
 
 def _confirm(
-    search: Search,
-    goals: Sequence[Goal],
-    fixed: Grid,
-    held: Floats,
-    settle: Callable[[Grid], None],
+    search: Search, goals: Sequence[Goal], fixed: Grid, held: Floats, frozen: int
 ) -> tuple[Grid, dict[Candidate, Case]]:
     """Play the witnesses. One on which a plugin fails gives way to the next best."""
     engine = search.engine
@@ -109,7 +108,7 @@ def _confirm(
         grid = Grid(engine, [*fixed.cases, *found.values()])
         grid.play(first_round(engine.settings))
         if not faults(grid, found):
-            settle(grid)
+            grid.settle(frozen)
             if not faults(grid, found):
                 return grid, found
 

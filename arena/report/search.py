@@ -19,14 +19,14 @@ def sentences(record: Record) -> list[str]:
     """What the search did, and how far to trust it. Empty without a search."""
     if (search := record.search) is None:
         return []
+    tried = effort(search.families)
+    if (fixed := search.fixed_max_regret) is None:
+        return [f"{tried} {ATTACK_BOUND}", *progress(search.families)]
     names = {each.name for each in search.found}
     found = [case for case in record.cases if case.name in names]
-    tried = effort(search.families)
-    if len(found) == len(record.cases):  # An attack has no fixed cases to compare with.
-        return [f"{tried} {ATTACK_BOUND}", *progress(search.families)]
-    rises = record.max_regret.estimate - search.fixed_max_regret.estimate
+    rises = record.max_regret.estimate - fixed.estimate
     raised = [
-        f"{record.learners[at]} from {number(search.fixed_max_regret.estimate[at])} to "
+        f"{record.learners[at]} from {number(fixed.estimate[at])} to "
         f"{number(record.max_regret.estimate[at])}"
         for at in (-rises).argsort(kind="stable")
         if rises[at] > record.margin

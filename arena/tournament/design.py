@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from arena.errors import ParameterError
+from arena.evaluation.layout import Sampling
 from arena.execution.sandbox import Limits
 from arena.learner import Learner
 from arena.params import Configurable, Parameter, param
@@ -99,7 +100,7 @@ class Entry:
     name: str
     strategy: Strategy
     sizes: tuple[int | KLSize, ...]
-    sampling: Literal["iid", "fixed"] = "iid"
+    sampling: Sampling = "iid"
     # The settings, and perhaps "n", that the adversary may vary, each with its range.
     search: Mapping[str, Parameter] = field(default_factory=dict)
     origin: str = ""  # such as "classic.yaml, line 12: ", to put before a message

@@ -28,25 +28,25 @@ class Grid:
         self, engine: Engine, cases: Sequence[Case], learners: Mapping[str, Parcel] | None = None
     ) -> None:
         self.engine, self.learners = engine, learners or engine.learners
-        self.cases: list[Case] = []
+        self.cases = list(cases)
         self.broken: list[BrokenCase] = []
-        self.cells: dict[Case, list[Cell]] = {}
+        self.cells = {
+            case: [engine.cell(each, case) for each in self.learners.values()] for case in cases
+        }
         self._stand_ins: dict[Case, Cell] = {}
         self._summaries: dict[Case, CaseSummary] = {}
-        self.add(cases)
 
-    def add(self, cases: Sequence[Case]) -> None:
-        self.cases += cases
-        for case in cases:
-            self.cells[case] = [self.engine.cell(each, case) for each in self.learners.values()]
+    def settle(self, frozen: int = 0) -> None:
+        """Play until the settings' precision, or their count of replications, is reached.
 
-    def settle(self) -> None:
-        """Play until the settings' precision, or their count of replications, is reached."""
+        The first `frozen` cases are settled already, and gain no replications.
+        """
         settings = self.engine.settings
         self.play(first_round(settings))
         while self.cases and settings.replications is None:
-            wanted = next_round(self.inference(), self.cases, settings)
-            if (wanted <= self.replications).all():
+            wanted, played = next_round(self.inference(), self.cases, settings), self.replications
+            wanted[:, :frozen] = played[:, :frozen]
+            if (wanted <= played).all():
                 return
             self.play(wanted)
 

@@ -111,7 +111,7 @@ class SearchRecord:
     budget: int  # candidates for each family
     families: list[FamilyRecord]
     found: list[FoundCase]
-    fixed_max_regret: Interval[Floats]  # [L], on the cases that were not found by the search
+    fixed_max_regret: Interval[Floats] | None  # [L], without the found cases; None for an attack
 
 
 @dataclass(frozen=True)

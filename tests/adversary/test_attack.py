@@ -146,7 +146,8 @@ def test_its_report_has_the_progress_of_the_search(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "The largest regrets found in t," in page
     assert "It raised" not in page
-    assert arena.Result.load(tmp_path).search.families == found.families
+    search = arena.Result.load(tmp_path).search
+    assert (search.families, search.fixed_max_regret) == (found.families, None)
 
 
 def test_new_splits_of_a_table_are_not_called_fresh_data(tmp_path):
