@@ -138,7 +138,7 @@ class Pool:
     def _is_time_for_dask(self) -> bool:
         if self._cluster or self._remote or self._bypassing or self._placement.workers == 0:
             return False
-        return time.monotonic() - self._began > _SECONDS_BEFORE_DASK
+        return time.monotonic() - self._began > _SECONDS_BEFORE_DASK and not _must_encrypt()
 
     def _submit(self, task: Task[Any]) -> Future[Any]:
         self.connect()
@@ -171,6 +171,13 @@ class Pool:
             raise
         unpacked: list[Any] = pickle.loads(results) if isinstance(results, bytes) else results
         return unpacked
+
+
+def _must_encrypt() -> bool:
+    """Whether Dask's configuration forbids our own cluster, which has no certificates."""
+    import dask.config
+
+    return bool(dask.config.get("distributed.comm.require-encryption", False))
 
 
 def _cores() -> int:

@@ -10,6 +10,7 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+import dask.config
 import numpy as np
 import psutil
 import pytest
@@ -144,6 +145,17 @@ def test_only_a_long_round_goes_to_the_local_cluster(monkeypatch):
             assert dict(local.run(tasks, seconds)) == {n: [n] for n in range(5)}
             sockets = psutil.Process().net_connections()
             assert any(each.status == "LISTEN" for each in sockets) == is_listening
+
+
+def test_a_local_run_stays_with_its_threads_where_dask_must_encrypt(monkeypatch):
+    monkeypatch.setattr(pool, "_SECONDS_BEFORE_DASK", 0)
+    tasks = [pool.Task([Question(abs, (), (-3,))], [], "tag")]
+    with (
+        dask.config.set({"distributed.comm.require-encryption": True}),
+        closing(pool.Pool(pool.Placement(workers=1), Tracer().trace(set()), Limits())) as local,
+    ):
+        assert dict(local.run(tasks)) == {"tag": [3]}
+        assert all(each.status != "LISTEN" for each in psutil.Process().net_connections())
 
 
 def test_the_driver_keeps_to_one_blas_thread_for_the_run_alone(monkeypatch):

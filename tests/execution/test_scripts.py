@@ -101,6 +101,20 @@ def test_files_under_a_path_parameter_are_watched(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("in_process")
+def test_editing_a_file_that_is_a_default_recomputes_its_cells(tmp_path):
+    class Default(arena.Learner):
+        file: Path = write(tmp_path / "data/slope.txt", "1")
+
+        def fit(self, X, y, seeds):
+            slope = float(self.file.read_text())
+            return arena.LinearRule(np.ones_like(X[:, 0]) * slope, np.zeros(len(y)))
+
+    assert loss_of(Default(), tmp_path) < 0.5
+    write(Default.file, "-1")
+    assert loss_of(Default(), tmp_path) > 0.5
+
+
+@pytest.mark.usefixtures("in_process")
 def test_an_error_whose_cause_has_gone_is_retried(tmp_path, play):
     body = f"slope = float(open({str(tmp_path / 'slope.txt')!r}).read())"
     with pytest.raises(arena.RunError, match="FileNotFoundError"):
