@@ -100,7 +100,10 @@ def two_sample(
             p_values = _chi2_p_value(statistics[[0, 0]], bins[0] - 1)
         else:
             counts = _permuted_counts(cells, totals, m, permutations, stream(seed, "two-sample"))
-            p_values = _permutation_p_values(statistics, g_statistic(counts, totals))
+            # G makes several copies of its counts, which are large for a wide table.
+            batches = np.array_split(counts, counts.size // _NUMBERS_AT_ONCE + 1)
+            permuted = np.concatenate([g_statistic(batch, totals) for batch in batches])
+            p_values = _permutation_p_values(statistics, permuted)
     return TwoSample(
         method=method,
         statistic=float(statistics.sum()),
@@ -174,7 +177,7 @@ def _permuted_counts(
         return rng.multivariate_hypergeometric(totals[0], m, permutations)[:, None]
     # Share the m picks among runs of rows, then pick within each run, and count by a product.
     run = min(max(_NUMBERS_AT_ONCE // permutations, 64), 512)
-    counts, unpicked = np.zeros((permutations, totals.size)), np.full(permutations, m)
+    counts, unpicked = np.zeros((permutations, totals.size), np.int64), np.full(permutations, m)
     for start in range(0, rows, run):
         member = cells[:, start : start + run].T[:, :, None] == np.arange(totals.shape[1])
         picked = rng.hypergeometric(len(member), rows - start - len(member), unpicked)
@@ -183,8 +186,9 @@ def _permuted_counts(
         keys = rng.random((permutations, len(member)))
         bars = np.sort(keys)[np.arange(permutations), picked - 1]
         chosen = keys <= np.where(picked, bars, -1)[:, None]
-        counts += chosen.astype(np.float32) @ member.reshape(len(member), -1).astype(np.float32)
-    return counts.astype(np.int64).reshape(permutations, *totals.shape)
+        found = chosen.astype(np.float32) @ member.reshape(len(member), -1).astype(np.float32)
+        np.add(counts, found, out=counts, casting="unsafe")
+    return counts.reshape(permutations, *totals.shape)
 
 
 def _permutation_p_values(observed: Floats, permuted: Floats) -> Floats:
