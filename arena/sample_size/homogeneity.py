@@ -101,7 +101,7 @@ def two_sample(
         else:
             counts = _permuted_counts(cells, totals, m, permutations, stream(seed, "two-sample"))
             # G makes several copies of its counts, which are large for a wide table.
-            batches = np.array_split(counts, counts.size // _NUMBERS_AT_ONCE + 1)
+            batches = np.array_split(counts, min(counts.size // _NUMBERS_AT_ONCE + 1, permutations))
             permuted = np.concatenate([g_statistic(batch, totals) for batch in batches])
             p_values = _permutation_p_values(statistics, permuted)
     return TwoSample(
