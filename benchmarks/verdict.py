@@ -174,10 +174,11 @@ def start_up(folder):
     seconds = np.median(rounds, axis=0)
     for title, each in zip(commands, seconds, strict=True):
         print(f"{title}: {each:.2f} s, {each / seconds[0]:.2f}×")
-    cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / "nothing compiled")}
-    print(
-        f"the same, with nothing compiled: {run_arena(tiny, folder=folder, env=cold).seconds:.1f} s"
-    )
+    larger = tiny | {"learners": ["lda", "qda", "naive_bayes", "logistic", "knn", "tree"]}
+    for title, design in {"the same": tiny, "six learners": larger}.items():
+        cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"cache of {title}")}
+        first = run_arena(design, folder=folder, env=cold).seconds
+        print(f"{title}, with nothing compiled: {first:.1f} s, {first / seconds[0]:.1f}×")
 
 
 def adapter(_):

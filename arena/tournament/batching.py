@@ -62,7 +62,7 @@ def tasks_for(
     fits_left = sum(len(span) for spans in gaps.values() for span in spans)
     stretches: list[_Stretch] = []
     seconds, fits = 0.0, 0
-    for block in _blocks(gaps):
+    for turn, block in enumerate(_blocks(gaps)):
         fits_left -= len(block.cells) * len(block.replications)
         live = [cell for cell in block.cells if cell.end > block.replications.start]
         if not live or live[0].case in broken:
@@ -74,7 +74,10 @@ def tasks_for(
             if longest < costs[cell] < math.inf and len(costs) > 1:
                 del costs[cell]
                 yield _task([_Stretch([cell], block.replications)])
-        _extend(stretches, _Stretch(list(costs), block.replications))
+        order = list(costs)
+        if math.inf in costs.values():
+            order = _staggered(order, turn, pool.slots)
+        _extend(stretches, _Stretch(order, block.replications))
         seconds += sum(costs.values())
         fits += len(costs) * len(block.replications)
         # Tasks shrink towards the end of a round, so that all workers finish together.
@@ -98,6 +101,17 @@ def _blocks(gaps: Gaps) -> Iterator[_Stretch]:
             if needy := [cell for cell in own if any(start in span for span in own[cell])]:
                 for piece in case.layout.pieces(range(start, stop)):
                     yield _Stretch(needy, piece)
+
+
+def _staggered(cells: list[Cell], turn: int, workers: int) -> list[Cell]:
+    """In an order of this turn's own: pairs of workers start from one place, in opposite ways.
+
+    On a first run each then compiles other learners' kernels, and finds the rest in the cache.
+    """
+    pair, backwards = divmod(turn % workers, 2)
+    start = 2 * pair * len(cells) // workers
+    order = cells[start:] + cells[:start]
+    return order[::-1] if backwards else order
 
 
 def _extend(stretches: list[_Stretch], new: _Stretch) -> None:

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from threadpoolctl import threadpool_limits
-
 from arena.evaluation.failures import Failure
 from arena.evaluation.play import Played, StandIn
 from arena.evaluation.scores import Scores
+from arena.execution.blas import one_blas_thread
 from arena.execution.jobs import Question
 from arena.execution.parcels import Parcel, pack
 from arena.execution.pool import Placement, Pool, Task
@@ -59,8 +58,7 @@ class Engine:
         self.stand_in = self.pack(StandIn())
         self.code = reduce(or_, (self.pack(plugin).code for plugin in plugins))
         with ExitStack() as resources:
-            # After each product, idle BLAS threads would spin on the cores that the workers need.
-            resources.enter_context(threadpool_limits(1, "blas"))
+            resources.enter_context(one_blas_thread())
             self._store = Store(out)
             resources.callback(self._store.close)
             self._pool = Pool(placement or Placement(), self.code, self.settings.limits)

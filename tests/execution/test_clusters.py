@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import dask.config
@@ -169,6 +169,12 @@ def test_the_driver_keeps_to_one_blas_thread_for_the_run_alone(monkeypatch):
     with threadpool_limits(2, "blas"):
         tournament.run()
         assert (during, threads()) == ({1}, {2})
+        with ExitStack() as earlier:
+            earlier.enter_context(tournament.engine())
+            with tournament.engine():
+                earlier.close()
+                assert threads() == {1}
+        assert threads() == {2}
 
 
 def test_one_worker_gives_the_same_numbers(tmp_path, unbroken):
