@@ -16,7 +16,7 @@ import numpy as np
 from arena.arrays import Flags, Floats, Integers
 from arena.game.programs import covering_program
 
-_WORK = 6e6  # a unit takes under a microsecond
+_WORK = 6e6  # a unit takes about a microsecond
 _TOLERANCE = 1e-6
 _MOST_COMPARED = 4000
 
