@@ -26,9 +26,11 @@ def design(cases, replications, learners=LEARNERS):
 def workers(folder):
     """one worker against two, on a long run."""
     run_arena(design(1, 2), folder=folder)
-    one, two = (
-        run_arena(design(20, 40_000), "--workers", n, folder=folder).seconds for n in (1, 2)
-    )
+    seconds = {1: 0.0, 2: 0.0}
+    # In this order, a steady drift in the machine's speed falls on both alike.
+    for count in (1, 2, 2, 1):
+        seconds[count] += run_arena(design(20, 40_000), "--workers", count, folder=folder).seconds
+    one, two = seconds[1] / 2, seconds[2] / 2
     print(f"{one:.1f} s and {two:.1f} s: {one / two:.2f}×")
 
 

@@ -28,6 +28,8 @@ MAX_WORKERS = 1024
 _SECONDS_BEFORE_DASK = 5.0
 # A search makes hundreds of rounds shorter than this, and Dask would add a tenth to each.
 _BRIEF_ROUND_SECONDS = 1.0
+# Dask would hold several more copies of a larger table, in this very process.
+_LARGEST_LOCAL_PARCEL = 10_000_000
 _SECONDS_BETWEEN_COUNTS = 2.0
 _MAX_LOSSES = 5
 
@@ -68,6 +70,7 @@ class Pool:
         self.slots = _cores() if placement.workers is None else max(placement.workers, 1)
         self._threads = ThreadPoolExecutor(self.slots, "arena")
         self._cluster: Cluster | None = None
+        self._may_start_dask = not self._remote and placement.workers != 0
         self._bypassing = False  # our own cluster, for this round
         self._began = time.monotonic()
         self._counted = -_SECONDS_BETWEEN_COUNTS
@@ -136,12 +139,14 @@ class Pool:
             self._cluster.close()
 
     def _is_time_for_dask(self) -> bool:
-        if self._cluster or self._remote or self._bypassing or self._placement.workers == 0:
+        if self._cluster or self._bypassing or not self._may_start_dask:
             return False
         return time.monotonic() - self._began > _SECONDS_BEFORE_DASK and not _must_encrypt()
 
     def _submit(self, task: Task[Any]) -> Future[Any]:
         self.connect()
+        if any(len(parcel.data) > _LARGEST_LOCAL_PARCEL for parcel in task.parcels):
+            self._may_start_dask = False
         if self._is_time_for_dask():
             from arena.execution.cluster import Cluster
 

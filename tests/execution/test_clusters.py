@@ -22,6 +22,7 @@ from arena.execution import pool
 from arena.execution.jobs import Question
 from arena.execution.sandbox import Limits
 from arena.execution.sources import Tracer
+from arena.tables import TableStrategy
 from arena.tournament.progress import Progress
 from commandline import ARENA, arena_command, numbers, run_json, wait_until, write
 
@@ -156,6 +157,18 @@ def test_a_local_run_stays_with_its_threads_where_dask_must_encrypt(monkeypatch)
     ):
         assert dict(local.run(tasks)) == {"tag": [3]}
         assert all(each.status != "LISTEN" for each in psutil.Process().net_connections())
+
+
+def test_a_large_table_is_not_copied_through_the_local_cluster(monkeypatch):
+    monkeypatch.setattr(pool, "_SECONDS_BEFORE_DASK", 0)
+    sockets = []
+    monkeypatch.setattr(
+        Progress, "advance", lambda *_: sockets.extend(psutil.Process().net_connections())
+    )
+    X = np.random.default_rng(0).normal(size=(70_000, 20))
+    table = TableStrategy(data=(X, X[:, 0] + X[:, 1] > 0))
+    assert arena.Tournament(["lda"], [table], n=50, replications=2).run().fits.computed == 2
+    assert not any(each.status == "LISTEN" for each in sockets)
 
 
 def test_the_driver_keeps_to_one_blas_thread_for_the_run_alone(monkeypatch):
