@@ -103,6 +103,10 @@ class _Covariance:
     def matrix_root(self) -> Floats:
         return np.diag(self.root) if self.diagonal else self.root
 
+    @property
+    def matrix_inverse(self) -> Floats:
+        return np.diag(self.inverse) if self.diagonal else self.inverse
+
     def times(self, rows: Floats, factor: Floats) -> Floats:
         """rows[m, d] times `root` or `inverse`, or a transpose of them."""
         return rows * factor if self.diagonal else rows @ factor
@@ -225,7 +229,8 @@ class _Mixture:
         if len(self.labels) > 2 or self.diagonal:
             return None
         roots = np.array([covariance.matrix_root for covariance in self.covariances])
-        inverses, extents = np.linalg.inv(roots), np.abs(self.means) + np.linalg.norm(roots, axis=2)
+        inverses = np.array([covariance.matrix_inverse for covariance in self.covariances])
+        extents = np.abs(self.means) + np.linalg.norm(roots, axis=2)
         if (np.abs(inverses) @ extents.T).max() >= _FARTHEST_EXPANDED_MEAN:
             return None
         precisions = inverses.mT @ inverses

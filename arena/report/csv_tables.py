@@ -97,10 +97,7 @@ def as_csv(columns: Columns) -> str:
 
 
 def _cells(column: Iterable[Any]) -> Iterable[Any]:
-    if isinstance(column, np.ndarray):
-        cells: list[Any] = np.where(np.isfinite(column), column, np.array(None)).tolist()
-        return cells
-    return map(_cell, column)
+    return to_plain(column) if isinstance(column, np.ndarray) else map(_cell, column)
 
 
 def _cell(value: Any) -> Any:
