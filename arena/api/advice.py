@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from arena.api.candidates import candidates
-from arena.api.curves import BASELINE, CURVE_LEARNERS, curve_replications, read_curves, sizes_up_to
+from arena.api.curves import BASELINE, CURVE_LEARNERS, read_curves, sizes_up_to
 from arena.api.model_code import model_code, without_folders
 from arena.api.reporting import write_report
 from arena.api.result import Result
@@ -31,7 +31,7 @@ from arena.tournament.grid import Grid, summarise_case
 from arena.tournament.record import Fits, Record
 
 _DELTA = 0.01
-_MOST_CURVE_SPLITS = 128
+_CURVE_SPLITS = 128
 _LARGEST_TRAINING = 10_000  # rows, unless more are asked for
 
 
@@ -111,8 +111,7 @@ def advise(
         curves = Grid(engine, cases, shown)
         # On the last case, which both grids share, all that was played counts.
         played = grid.replications[[name in shown for name in grid.learners]]
-        splits = [curve_replications(case.layout.n, _MOST_CURVE_SPLITS) for case in cases[:-1]]
-        curves.play(np.column_stack([np.tile(np.array(splits, int), (len(shown), 1)), played]))
+        curves.play(np.column_stack([np.full((len(shown), len(cases) - 1), _CURVE_SPLITS), played]))
         require_success(curves)
         engine.progress.close()
 

@@ -8,12 +8,6 @@ from arena.tournament.grid import Grid, summarise_case
 
 BASELINE = "majority"
 CURVE_LEARNERS = (BASELINE, *LINEAR, "qda", "knn", "forest")
-# Larger training sets give steadier losses, so a size gets replications by the rows they take.
-CURVE_ROWS, _FEWEST_REPLICATIONS = 128_000, 32
-
-
-def curve_replications(n: int, most: int) -> int:
-    return min(max(CURVE_ROWS // n, _FEWEST_REPLICATIONS), most)
 
 
 def sizes_up_to(largest: int, doublings: int, steps: int = 1, smallest: int = 8) -> list[int]:

@@ -8,13 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from arena.api.curves import (
-    CURVE_LEARNERS,
-    CURVE_ROWS,
-    curve_replications,
-    read_curves,
-    sizes_up_to,
-)
+from arena.api.curves import CURVE_LEARNERS, read_curves, sizes_up_to
 from arena.api.reporting import write_report
 from arena.api.result import Result
 from arena.api.table_input import TableRunOptions, as_table, label_of, split_options
@@ -42,6 +36,7 @@ from arena.tournament.grid import Grid
 
 SIZE_FILE = "size.json"
 _LARGEST_CURVE = 4000  # training rows, unless more are asked for
+_ROWS_AT_LARGEST = 128_000  # summed over the replications
 _MOST_REPLICATIONS = 2048
 
 
@@ -130,7 +125,7 @@ def size(
         list(CURVE_LEARNERS),
         {subject: nature},
         n=sizes_up_to(largest, 5) if target_error is None else sizes_up_to(largest, 20, steps=2),
-        replications=curve_replications(largest, most=512),
+        replications=min(max(_ROWS_AT_LARGEST // largest, 32), 512),
         **common,
     )
     with tournament.engine(**run) as engine:
@@ -187,7 +182,7 @@ def check_max_n(max_n: int | None) -> None:
 def _sharpen(grid: Grid, error: float) -> None:
     """Play on where the bounds leave open whether `error` is reached, as far as that is cheap."""
     band = error_band(grid.summaries, grid.engine.settings.confidence)
-    cheap = [min(3 * CURVE_ROWS // case.layout.n, _MOST_REPLICATIONS) for case in grid.cases]
+    cheap = [min(3 * _ROWS_AT_LARGEST // case.layout.n, _MOST_REPLICATIONS) for case in grid.cases]
     is_open = (band.low <= error) & (error < band.high)
     grid.play(np.maximum(grid.replications, is_open * cheap))
 
