@@ -1,18 +1,13 @@
 """What a command returns, and the one way to show it, save it, load it and report it."""
 
-import hashlib
-import io
 import json
 import os
 import pkgutil
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -32,12 +27,14 @@ from arena.record import (
 )
 from arena.report import figures, search, words, writers
 from arena.report.blocks import Block, Chart, Document, Medium, Points, Section
+from arena.report.cautions import cautions
+from arena.report.folder import RESULT, command_of, read_beside, write_pictures, write_result
 from arena.report.sections import game, method, searches, sizes, witnesses
 from arena.report.text import joined, printable
 from arena.report.view import View
-from arena.report.writers import PAGE, markdown, tidy
+from arena.report.writers import markdown, tidy
 from arena.sample_size import SampleSize
-from arena.serialise import OUTSIDE_JSON, from_plain, to_json, to_plain, write_file
+from arena.serialise import OUTSIDE_JSON, from_plain, to_plain, write_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,15 +43,6 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 FORMAT = 1
-RESULT, _PICTURES, _FITS, _FOUND = "result.json", "report.json", "replications.npz", "found.yaml"
-_TABLES = {
-    "learners.csv": tidy.learners,
-    "losses.csv": tidy.losses,
-    "C.csv": tidy.regrets,
-    "cases.csv": tidy.cases,
-    "crossings.csv": tidy.crossings,
-}
-_OWN_FILES = (RESULT, PAGE, _PICTURES, _FITS, _FOUND, *_TABLES)
 # What each command returns. They are named, not imported, because they build on this module.
 _OUTCOMES = {
     "advise": "arena.commands.advise:Advice",
@@ -64,9 +52,6 @@ _OUTCOMES = {
     "rate": "arena.commands.rate:Rating",
     "size": "arena.commands.size:Size",
 }
-# A repeated run finds the same result with other `fits` and `seconds`. The table of losses is slow
-# to hash, and shows in C and the means. The rest are what some commands add to a result.
-_UNSEALED = {"fits", "seconds", "loss", "advice", "size", "table", "read"}
 
 
 class Printable(ABC):
@@ -157,8 +142,8 @@ class Outcome(Printable):
             keys = json.loads(file.read_bytes())
             if keys["format"] > FORMAT:
                 raise InputError(f"{file} is from a newer learner-arena (format {keys['format']}).")
-            result = from_plain(Result, keys | _beside(keys, file.parent))
-            kind = _OUTCOMES.get(_command_of(keys, file.parent))
+            result = from_plain(Result, keys | read_beside(keys, file.parent))
+            kind = _OUTCOMES.get(command_of(keys, file.parent))
             return pkgutil.resolve_name(kind).restore(result, keys) if kind else result
         except OSError as error:
             raise InputError(f"Cannot read {file}: {error.strerror}.") from None
@@ -259,7 +244,7 @@ class Outcome(Printable):
         if self.folder and report:
             if draw:
                 self.game.pictures[:] = draw(self.game)
-                _save_pictures(self.game.pictures, _seal(self._saved_game().to_dict()), self.folder)
+                write_pictures(self.game.pictures, self._saved_game().to_dict(), self.folder)
             self.report(self.folder)
         return self
 
@@ -405,7 +390,7 @@ class Result(Verdict, Outcome):
                 joined(*verdict, words.SCOPE if view.has_intervals and not self.search else ""),
                 *filter(None, [joined(*words.other_losses(view)), *search.findings(view)]),
             ],
-            cautions=[*words.cautions(view), *search.cautions(view)],
+            cautions=[*cautions(view), *search.cautions(view)],
             summary=summary,
             outline=lambda: [*self.sections(view), method.method(view, with_tournament=True)],
         )
@@ -443,22 +428,7 @@ class Result(Verdict, Outcome):
         --------
         >>> result.save("results")
         """
-        folder, keys = Path(folder), self.to_dict()
-        refuse_foreign_files(folder)
-        write_file(folder / RESULT, json.dumps(keys, allow_nan=False) + "\n")
-        for name, columns in _TABLES.items():
-            write_file(folder / name, tidy.as_csv(columns(self)))
-        for name in (PAGE, _FOUND):  # They would describe an earlier result.
-            (folder / name).unlink(missing_ok=True)
-        if self.search and self.search.found:
-            entries = search.as_entries({case.name: case.entry for case in self.search.found})
-            write_file(folder / _FOUND, entries.text + "\n")
-        seal = _seal(keys)
-        if self.pictures:
-            _save_pictures(self.pictures, seal, folder)
-        if self.fit_losses:
-            np.savez(content := io.BytesIO(), result=seal, **vars(self.fit_losses))
-            write_file(folder / _FITS, content.getvalue())
+        write_result(self, Path(folder))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -486,61 +456,3 @@ class Study(Outcome):
 
     def _saved_game(self) -> Result:
         return replace(self.result, provenance=self.result.provenance | {"command": self.command})
-
-
-def refuse_foreign_files(folder: Path) -> None:
-    """Refuse a folder in which a result would replace files that the arena did not write."""
-    taken = [name for name in _OWN_FILES if (folder / name).exists()]
-    if RESULT in taken:
-        with (folder / RESULT).open("rb") as file:
-            if re.match(rb'{\s*"format": \d+,\s*"learners"', file.read(100)):
-                return
-    if taken:
-        raise InputError(
-            f"{folder / taken[0]} would be overwritten, and the folder holds no result of the "
-            "arena. Use another --out, or move that file."
-        )
-
-
-def set_aside(folder: Path) -> None:
-    """Move an earlier verdict to `previous/`, so that nobody takes it for that of a failed run."""
-    for file in (folder / name for name in _OWN_FILES):
-        if file.exists():
-            (folder / "previous").mkdir(exist_ok=True)
-            file.replace(folder / "previous" / file.name)
-
-
-def _command_of(keys: dict[str, Any], folder: Path) -> str:
-    if "rated" in keys:
-        return "rate"
-    if "advice" in keys or "read" in keys:
-        return "advise" if "advice" in keys else "analyze"
-    command: str = keys["provenance"].get("command", "run")
-    if command == "run" and "streams" not in keys["provenance"]:
-        # Version 0.1 did not mark the result of a size, and left size.json beside any later one.
-        with suppress(OSError):
-            curves = json.loads((folder / "size.json").read_bytes())["learning"]
-            command = "size" if curves["error"]["estimate"] == keys["loss"]["estimate"] else command
-    return command if (folder / f"{command}.json").exists() else "run"
-
-
-def _seal(keys: dict[str, Any]) -> str:
-    """What ties a file to the one result that it was saved with."""
-    sealed = [value for key, value in keys.items() if key not in _UNSEALED]
-    return hashlib.sha256(json.dumps(sealed).encode()).hexdigest()
-
-
-def _save_pictures(pictures: list[Picture], seal: str, folder: Path) -> None:
-    write_file(folder / _PICTURES, to_json({"result": seal, "pictures": pictures}))
-
-
-def _beside(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The fields that other files hold. A file that is sealed for another result is ignored."""
-    found, seal = dict[str, Any](folder=folder), _seal(keys)
-    with suppress(OSError, KeyError, ValueError):
-        if (saved := json.loads((folder / _PICTURES).read_bytes()))["result"] == seal:
-            found["pictures"] = saved["pictures"]
-    with suppress(OSError, KeyError, ValueError, BadZipFile), np.load(folder / _FITS) as arrays:
-        if arrays["result"] == seal:
-            found["fit_losses"] = FitLosses(arrays["counts"], arrays["losses"], arrays["failed"])
-    return found

@@ -11,7 +11,7 @@ from arena.commands.models import without_folder
 from arena.commands.size_page import criteria_section, enough_rows
 from arena.commands.table_input import giveaway_names, giveaways, reading_section, what_was_read
 from arena.game import Interval
-from arena.report import figures, words
+from arena.report import figures
 from arena.report.blocks import (
     Block,
     Card,
@@ -25,6 +25,7 @@ from arena.report.blocks import (
     TableBlock,
     TableCell,
 )
+from arena.report.cautions import cautions
 from arena.report.sections.method import method
 from arena.report.text import count_range, joined, listed, number, percent, significant
 from arena.report.view import View
@@ -101,7 +102,7 @@ def document(result: "Advice", medium: Medium) -> Document:
     return Document(
         question=f"Which learner to use for {result.size.subject}",
         answer=[*answer, enough_rows(result.size, table)],
-        cautions=words.cautions(played),
+        cautions=cautions(played),
         summary=[
             Points(what_was_read(table, view)),
             _learners(result, view, measures[0]),

@@ -12,7 +12,8 @@ from arena.arrays import Flags, Floats
 from arena.commands import advice_page
 from arena.commands.curves import BASELINE, first_loss, read_curves, sizes_up_to
 from arena.commands.models import Model, decides_by_cost, model_code, models_for, own_model
-from arena.commands.run import Named, Tournament, folder_of
+from arena.commands.run import Named, Tournament
+from arena.commands.run_options import folder_of
 from arena.commands.size import Size, check_max_n, judged, largest_size, size_of_table
 from arena.commands.table_input import TableRunOptions, as_table, label_of, split_options
 from arena.config.declarations import declarations

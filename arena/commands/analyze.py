@@ -1,15 +1,8 @@
 """`arena.analyze`: the game on results from elsewhere."""
 
-import copy
 import math
-import os
-import re
-import statistics
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -24,14 +17,15 @@ from arena.report.blocks import Document, Medium, Points, Section, TableBlock
 from arena.report.sections import ranks
 from arena.report.text import joined, listed, percent, plural
 from arena.report.view import View
-from arena.result import Result
+from arena.result import PathLike, Result
 from arena.tables.files.columns import Column
 from arena.tables.files.frame import Frame
 from arena.tables.files.read import read_table
 from arena.tables.files.words import option, quote
 from arena.tables.measures import Measure, Range, measure_called, range_of
-from arena.tables.result_columns import Names, ResultRoles, find_roles
+from arena.tables.result_columns import Names, ResultRoles, find_roles, is_higher_better
 from arena.tables.results import Results, read_results
+from arena.tables.sklearn_results import results_table, tested_share
 from arena.tournament.assembly import judge
 from arena.tournament.design import MAX_CASES, MAX_COMPARISONS, MAX_LEARNERS
 
@@ -80,7 +74,7 @@ class Analysis(Result):
             view = View(self, medium)
             answer.append(joined(ranks.agreement(view), ranks.significance(view, self.ranks)))
             summary = [
-                _with_ranks(block, view) if isinstance(block, TableBlock) else block
+                ranks.with_mean_ranks(block, view) if isinstance(block, TableBlock) else block
                 for block in summary
             ]
         return replace(
@@ -100,17 +94,6 @@ def _ranks(game: Result) -> RankTest | None:
     return rank_test(losses, game.confidence, game.learners) if min(losses.shape) > 1 else None
 
 
-def _with_ranks(table: TableBlock, view: View) -> TableBlock:
-    """The summary's table, with each learner's mean rank after its name."""
-    means = (f"{view.result.mean_rank[at]:.2f}" for at in view.ranking)
-    return replace(
-        table,
-        header=[table.header[0], "mean rank", *table.header[1:]],
-        rows=[[name, mean, *rest] for (name, *rest), mean in zip(table.rows, means, strict=False)],
-        align=f"<>{table.align[1:]}",
-    )
-
-
 def analyze(
     data: Any,
     *,
@@ -127,7 +110,7 @@ def analyze(
     confidence: float = 0.95,
     margin: float | None = None,
     value_range: Range | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     report: bool = True,
     on_answer: Callable[[Analysis], object] | None = None,
     **reading: "Unpack[ReadOptions]",
@@ -221,7 +204,7 @@ def analyze(
     """
     share = _stated_share(folds, test_share, independent)
     is_stated = share is not None or independent
-    frame = read_table(_as_table(data), **reading)
+    frame = read_table(results_table(data), **reading)
     for name, value in reading.items():
         if value is not None and frame.source.format not in _FORMATS.get(name, frame.source.format):
             raise ParameterError(f"{option(name)} does not apply to {frame.origin.name}.", name)
@@ -234,13 +217,13 @@ def analyze(
     if is_stated:
         _check_replications(frame, roles, results, folds)
     elif is_search and results.are_splits:
-        share = _search_share(data)
+        share = tested_share(data)
 
     values = np.concatenate(results.values, axis=1)
     measure = measure_called(roles.measure) or Measure(roles.measure)
     if higher_is_better is None:
-        higher_is_better = _direction(frame, roles, measure, values)
-    limits = _range(measure, values, value_range)
+        higher_is_better = is_higher_better(frame, roles, measure, values)
+    limits = range_of(measure, values, value_range)
     best = limits[1] if math.isfinite(limits[1]) else 0
     losses = [best - scores for scores in results.values] if higher_is_better else results.values
 
@@ -278,63 +261,6 @@ def analyze(
     return Analysis(**vars(game), read=read, ranks=_ranks(game)).deliver(on_answer, report)
 
 
-def _as_table(data: Any) -> Any:
-    """scikit-learn's results as a table, with text for the objects that label its rows."""
-    if hasattr(data, "fit") and not hasattr(data, "cv_results_"):
-        raise InputError(
-            f"This {type(data).__name__} has no cv_results_. Give a search that has been fitted."
-        )
-    data = getattr(data, "cv_results_", data)
-    if getattr(getattr(data, "index", None), "nlevels", 1) > 1:  # even unnamed levels are labels
-        data = data.reset_index(allow_duplicates=True)
-    if isinstance(data, Mapping) and data and all(map(_is_cross_validation, data.values())):
-        import pandas as pd
-
-        runs = {
-            str(name): pd.DataFrame({key: run[key] for key in run if re.match("test_|fit_", key)})
-            for name, run in data.items()
-        }
-        return pd.concat(runs, names=["learner"]).droplevel(1)
-    if (isinstance(data, Mapping) or hasattr(data, "columns")) and "params" in data:
-        return {
-            key: list(map(str, data[key])) if re.match("params$|param_", str(key)) else data[key]
-            for key in data.keys()  # noqa: SIM118 (a DataFrame is no dict)
-        }
-    return data
-
-
-def _is_cross_validation(run: Any) -> bool:
-    return isinstance(run, Mapping) and "fit_time" in run
-
-
-def _search_share(search: Any) -> float:
-    """The share of its rows that a fitted search tested on, from running its splitter."""
-    from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, check_cv
-
-    splitter = check_cv(search.cv)
-    if isinstance(splitter, LeaveOneOut | LeaveOneGroupOut):
-        return 1 / int(search.n_splits_)
-
-    def size(part: Any) -> int:
-        return int(np.sum(part)) if np.asarray(part).dtype == bool else len(part)
-
-    def share(count: int) -> float:
-        rows = np.arange(count)
-        # The copy keeps the state of the user's random generator as it was.
-        splits = islice(copy.deepcopy(splitter).split(rows, rows % 2, rows // 10), search.n_splits_)
-        return statistics.mean(size(test) / (size(train) + size(test)) for train, test in splits)
-
-    # A search does not keep its number of rows, so the share must be the same for any number.
-    with warnings.catch_warnings(action="ignore"), suppress(ValueError, TypeError):
-        if math.isclose(found := share(2400), share(4800), rel_tol=0.05):
-            return found
-    raise ParameterError(
-        f"The search does not show what share of the rows its {type(search.cv).__name__} tested "
-        "on, and the intervals depend on it. Give `test_share`.",
-        "test_share",
-    )
-
-
 def _stated_share(folds: int | None, test_share: float | None, independent: bool) -> float | None:
     """The share of a data set that each replication tested on."""
     if (folds is not None) + (test_share is not None) + independent > 1:
@@ -364,43 +290,6 @@ def _check_replications(
             "--folds out if they are data sets, or give --test-share.",
             "folds",
         )
-
-
-def _direction(frame: Frame, roles: ResultRoles, measure: Measure, values: Floats) -> bool:
-    """Whether higher is better, where no option says."""
-    if not frame.origin.is_file and not frame.source.header:  # an array
-        return False
-    is_negative, (low, high) = values.max() <= 0 and values.min() < 0, measure.range or (-1, 1)
-    if roles.from_sklearn:
-        # make_scorer also takes a loss as it is, which then keeps its name and its sign.
-        if measure.higher_is_better is not False or is_negative:
-            return True
-        doubt = f"{quote(measure.name)} is named like a loss, but scikit-learn maximises a scorer"
-    elif measure.higher_is_better is None:
-        name = f"the name {quote(measure.name)}" if measure.name else "the table"
-        doubt = f"{name} does not say whether the values are scores or losses"
-    elif (is_negative and low == 0) or (values.min() > 0 and high == 0):
-        doubt = f"the values of {quote(measure.name)} seem to have had their sign changed"
-    else:
-        return measure.higher_is_better
-    raise ParameterError(
-        f"Which way is better in {frame.origin.name}? It is not clear: {doubt}. "
-        "Say --higher-is-better or --lower-is-better (`higher_is_better`).",
-        "higher_is_better",
-    )
-
-
-def _range(measure: Measure, values: Floats, stated: Range | None) -> Range:
-    if stated is None:
-        return range_of(measure, values)
-    low, high = stated
-    if not (low < high and low <= values.min() and values.max() <= high):
-        raise ParameterError(
-            f"The values run from {values.min():g} to {values.max():g}, so their range cannot be "
-            f"{low:g} to {high:g}.",
-            "value_range",
-        )
-    return low, high
 
 
 def _default_margin(measure: Measure, values: Floats) -> float:

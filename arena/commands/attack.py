@@ -31,10 +31,12 @@ from arena.report.blocks import (
     TableBlock,
     TableCell,
 )
+from arena.report.cautions import cautions
+from arena.report.folder import RESULT
 from arena.report.sections import method, searches, witnesses
 from arena.report.text import joined, listed, percent, plural
 from arena.report.view import View
-from arena.result import RESULT, Study
+from arena.result import Study
 from arena.tournament.assembly import assemble
 from arena.tournament.engine import Engine
 from arena.tournament.rounds import Scoreboard
@@ -85,7 +87,7 @@ class Attack(Study):
                 *([search.simplest_failure(view, self.simplest)] if self.simplest else []),
                 joined(*_answer(self, view), search.typically(view, self.learner)),
             ],
-            cautions=words.cautions(view),
+            cautions=cautions(view),
             summary=[
                 Points([*_gaps(self), joined(effort, *search.progress(self.families))]),
                 *_to_paste(self, view),

@@ -27,8 +27,9 @@ from arena.contracts.strategy import unwrap
 from arena.errors import InputError, RunError
 from arena.evaluation.failures import Failure
 from arena.record import FailedCandidate, FamilyRecord, Fits
-from arena.report import search, words
+from arena.report import search
 from arena.report.blocks import Block, Document, Gallery, Medium, Points, Section, TableBlock
+from arena.report.cautions import cautions
 from arena.report.sections import game, method, searches, witnesses
 from arena.report.text import listed, percent, plural
 from arena.report.view import View
@@ -73,7 +74,7 @@ class Challenge(Study):
         return Document(
             question=f"Challenge: {listed(self.strategies)}",
             answer=[_headline(self, view)],
-            cautions=[*words.cautions(view), *(f"Not counted: {case}" for case in self.failures)],
+            cautions=[*cautions(view), *(f"Not counted: {case}" for case in self.failures)],
             summary=[
                 *_changes(self, view, _MOST_RAISED),
                 Points(effort if self.families else []),

@@ -13,7 +13,8 @@ from arena.adversary.family import families_of
 from arena.adversary.search import Search
 from arena.adversary.space import ends
 from arena.commands.challenge import strategies_in
-from arena.commands.run import RunOptions, Tournament
+from arena.commands.run import Tournament
+from arena.commands.run_options import RunOptions
 from arena.config.losses import output_space_of
 from arena.config.place import Place
 from arena.config.registry import Registry
@@ -27,7 +28,8 @@ from arena.errors import RunError
 from arena.execution.parcels import pack
 from arena.execution.sources import Tracer
 from arena.record import Simplest
-from arena.result import PathLike, Result, refuse_foreign_files
+from arena.report.folder import refuse_foreign_files
+from arena.result import PathLike, Result
 from arena.tournament import questions
 from arena.tournament.cache import borrow, cache_folder, deposit
 from arena.tournament.cases import prepare_cases

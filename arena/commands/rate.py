@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.arrays import Floats
 from arena.commands.league import REPLICATIONS, League, Unwritten, failure_near_worst, rivals
-from arena.commands.run import RunOptions, folder_of
+from arena.commands.run_options import RunOptions, folder_of
 from arena.config.build import build_design
 from arena.config.declarations import label_for
 from arena.config.suites import CLASSIFICATION, REGRESSION, read_suite
@@ -32,6 +32,7 @@ from arena.report.blocks import (
     TableBlock,
     TableCell,
 )
+from arena.report.cautions import cautions
 from arena.report.sections import game, league, method, witnesses
 from arena.report.text import joined, percent, plural
 from arena.report.view import View
@@ -76,7 +77,7 @@ class Rating(Result):
         return Document(
             headline=_headline(self, view),
             answer=[_worst(self, view), _wins(self, view), _failure(self, view)],
-            cautions=[*_omissions(self.left_out), *words.cautions(view)],
+            cautions=[*_omissions(self.left_out), *cautions(view)],
             summary=[words.terms(view), _standings(self, view)],
             outline=lambda: _sections(self, view),
         )

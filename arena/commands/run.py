@@ -2,36 +2,34 @@
 
 import json
 import logging
-import math
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Never, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Never, Unpack
 
 from arena.adversary.extend import with_found_cases
 from arena.adversary.maps import grid_maps
+from arena.commands.run_options import RunOptions, folder_of, open_engine
 from arena.config.build import KEYS, build_design
 from arena.config.place import Place
 from arena.config.yaml_file import read_yaml
 from arena.contracts.learner import Learner
 from arena.contracts.strategy import FiniteStrategy, Modifier, Strategy, unwrap
-from arena.errors import InputError, suggest
+from arena.errors import InputError
 from arena.evaluation.layout import Sampling
-from arena.execution.pool import Placement
 from arena.execution.store import FILE_NAME
-from arena.result import PathLike, Result, refuse_foreign_files, set_aside
+from arena.report.folder import set_aside
+from arena.result import PathLike, Result
 from arena.serialise import write_file
 from arena.tables.files.words import listing, quote
 from arena.tournament.assembly import assemble, draw_witnesses
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
 from arena.tournament.forecast import Forecast, forecast
-from arena.tournament.progress import progress_display
 from arena.tournament.provenance import STREAMS
 from arena.tournament.replay import replay
 from arena.tournament.rounds import PluginError, play
@@ -47,31 +45,9 @@ Named = Mapping[Any, Any] | Sequence[Any]
 Sizes = int | str | Mapping[str, Any] | Sequence[Any]
 
 _ORIGIN = "origin.json"
-_SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _SECONDS_WORTH_A_TWIN = 5.0
 
 _log = logging.getLogger(__name__)
-
-
-class RunOptions(TypedDict, total=False):
-    """Where and how to run. Only a time limit can change a number.
-
-    Local workers are forked from one interpreter that has imported the plugins' libraries, so an
-    import at the top of a plugin's file is paid once. The calling process is held to one BLAS
-    thread, since idle ones take time from the workers. Workers do not wait at the end of a round:
-    they start on what the next will probably want. What they do in vain is stored, and is not
-    counted among the fits computed.
-    """
-
-    out: PathLike | None  # the folder for the store and the results; by default nothing is kept
-    workers: int | None  # local processes: all cores by default
-    scheduler: str | None  # a Dask scheduler's address, or its scheduler file
-    client: Any  # a dask.distributed.Client
-    cluster: PathLike | None  # a cluster file: that cluster is started, and closed at the end
-    wait_for_workers: float | None  # seconds for a first worker; by default as long as it takes
-    time_limit: float | str | None  # seconds, or such as "10m": the verdict is on what is done
-    fresh: bool  # compute again what is stored
-    progress: bool  # show it on stderr
 
 
 class Tournament:
@@ -438,47 +414,8 @@ class Tournament:
 
     @contextmanager
     def _open(self, folder: Path | None, options: RunOptions) -> Iterator[Engine]:
-        for key in options.keys() - RunOptions.__optional_keys__:
-            known = sorted(RunOptions.__optional_keys__)
-            raise InputError(f"A run has no option '{key}'. {suggest(key, known)}")
-        if folder:
-            refuse_foreign_files(folder)
-        where: dict[str, Any] = {key: value for key, value in options.items() if key != "out"}
-        fresh, progress = where.pop("fresh", False), progress_display(where.pop("progress", False))
-        time_limit = _seconds(where.pop("time_limit", None))
-        if where.get("cluster") is not None:
-            where["cluster"] = _read_cluster(Path(where["cluster"]))
-        with (
-            self.registry.files.importable(),
-            closing(progress),
-            Engine(self.design, folder, Placement(**where), progress, fresh, time_limit) as engine,
-        ):
+        with self.registry.files.importable(), open_engine(self.design, folder, options) as engine:
             yield engine
-
-
-def _seconds(limit: float | str | None) -> float:
-    if limit is None:
-        return math.inf
-    part = rf"(\d+(?:\.\d+)?) ?({'|'.join(sorted(_SECONDS_IN, reverse=True))})"
-    text = str(limit).strip().lower()
-    seconds = sum(float(count) * _SECONDS_IN[unit] for count, unit in re.findall(part, text))
-    # Only a lone number may go without its unit: "1h30" is not 1 h and 30 s.
-    is_clear = re.fullmatch(r"\d+(\.\d+)?|(\d+(\.\d+)? ?(s|m|min|h|d) ?)+", text)
-    if not is_clear or not seconds:
-        raise InputError(f"The time limit must be such as 90s, 10m or 1h30m, not {limit!r}.")
-    return seconds
-
-
-def _read_cluster(path: Path) -> dict[str, Any]:
-    document, place = read_yaml(path)
-    recipe = place.mapping(document, "a cluster file", ("use", "params", "scale", "adapt"))
-    if not isinstance(recipe.get("use"), str):
-        raise place.error("A cluster needs `use`: its class, such as distributed.LocalCluster.")
-    if "scale" in recipe and "adapt" in recipe:
-        raise (place / "adapt").error("A cluster takes `scale` or `adapt`, not both.")
-    for key in recipe.keys() & {"params", "adapt"}:
-        recipe[key] = (place / key).mapping(recipe[key], key)
-    return recipe
 
 
 def _columns_left_out(entries: Sequence[Entry]) -> Iterator[str]:
@@ -487,11 +424,6 @@ def _columns_left_out(entries: Sequence[Entry]) -> Iterator[str]:
         if isinstance(table, FiniteStrategy) and (reasons := table.left_out()):
             columns = listing([f"{quote(name)} ({reason})" for name, reason in reasons.items()])
             yield f"{entry.name} is played without {columns}. `keep` uses a column all the same."
-
-
-def folder_of(options: RunOptions) -> Path | None:
-    out = options.get("out")
-    return None if out is None else Path(out)
 
 
 class _TournamentFile(Tournament):

@@ -17,7 +17,8 @@ from arena.commands.curves import (
     sizes_up_to,
 )
 from arena.commands.models import decides_by_cost
-from arena.commands.run import Tournament, folder_of
+from arena.commands.run import Tournament
+from arena.commands.run_options import folder_of
 from arena.commands.size_page import size_document, study_document
 from arena.commands.table_input import (
     TableRunOptions,

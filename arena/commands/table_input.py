@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from arena.commands.run import RunOptions
+from arena.commands.run_options import RunOptions
 from arena.errors import ParameterError, suggest
 from arena.report.blocks import Points, Section
 from arena.report.text import listed, plural, significant

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from arena.arrays import Floats
+from arena.errors import ParameterError
 
 Range = tuple[float, float]
 
@@ -74,9 +75,20 @@ def split_name(name: str) -> tuple[str, str]:
     return name, ""
 
 
-def range_of(measure: Measure, values: Floats) -> Range:
-    """The measure's own range if the values keep to it, perhaps as percentages. A measure that
-    has none is taken for a share if all its values lie between 0 and 1."""
+def range_of(measure: Measure, values: Floats, stated: Range | None) -> Range:
+    """The stated range, or the measure's own if the values keep to it, perhaps as percentages.
+
+    A measure that has none is taken for a share if all its values lie between 0 and 1.
+    """
+    if stated is not None:
+        low, high = stated
+        if low < high and low <= values.min() and values.max() <= high:
+            return low, high
+        raise ParameterError(
+            f"The values run from {values.min():g} to {values.max():g}, so their range cannot be "
+            f"{low:g} to {high:g}.",
+            "value_range",
+        )
     low, high = measure.range or (0, 1)
     for scale in (1, 100) if measure.range else (1,):
         if low * scale <= values.min() and values.max() <= high * scale:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arena.arrays import Floats
 from arena.errors import InputError, ParameterError, suggest
 from arena.tables.files.columns import Column
 from arena.tables.files.frame import Frame
 from arena.tables.files.words import fold, listing, option, quote
-from arena.tables.measures import measure_called, split_name
+from arena.tables.measures import Measure, measure_called, split_name
 
 Names = str | Sequence[str]
 
@@ -111,6 +112,30 @@ def find_roles(
     roles = (_long if learners else _wide)(frame, roles, free, loss)
     used = (*roles.case, *roles.values, roles.measure_column)
     return replace(roles, unused=tuple(column for column in free if column not in used))
+
+
+def is_higher_better(frame: Frame, roles: ResultRoles, measure: Measure, values: Floats) -> bool:
+    """Whether higher is better, where no option says."""
+    if not frame.origin.is_file and not frame.source.header:  # an array
+        return False
+    is_negative, (low, high) = values.max() <= 0 and values.min() < 0, measure.range or (-1, 1)
+    if roles.from_sklearn:
+        # make_scorer also takes a loss as it is, which then keeps its name and its sign.
+        if measure.higher_is_better is not False or is_negative:
+            return True
+        doubt = f"{quote(measure.name)} is named like a loss, but scikit-learn maximises a scorer"
+    elif measure.higher_is_better is None:
+        name = f"the name {quote(measure.name)}" if measure.name else "the table"
+        doubt = f"{name} does not say whether the values are scores or losses"
+    elif (is_negative and low == 0) or (values.min() > 0 and high == 0):
+        doubt = f"the values of {quote(measure.name)} seem to have had their sign changed"
+    else:
+        return measure.higher_is_better
+    raise ParameterError(
+        f"Which way is better in {frame.origin.name}? It is not clear: {doubt}. "
+        "Say --higher-is-better or --lower-is-better (`higher_is_better`).",
+        "higher_is_better",
+    )
 
 
 def numbers_splits(column: Column, from_mlr: bool = True) -> bool:

@@ -2,7 +2,7 @@
 
 from arena.report import words
 from arena.report.blocks import Block, CodeBlock, Fold, Points, Section, TableBlock
-from arena.report.text import count_range, plural, without_folders
+from arena.report.text import count_range, percent, plural, without_folders
 from arena.report.view import View
 from arena.serialise import to_yaml
 
@@ -51,7 +51,7 @@ def method(view: View, with_tournament: bool = False) -> Section:
     """`with_tournament` is for a result that `arena run` gives again from its provenance."""
     provenance = without_folders(view.result.provenance)
     tournament = provenance.pop("tournament", None)
-    blocks: list[Block] = [Points(words.method(view))]
+    blocks: list[Block] = [Points(_how_measured(view))]
     if any(case.n for case in view.result.cases):
         blocks.append(Fold("The cases", [_cases(view)]))
     if tournament and with_tournament:
@@ -71,3 +71,43 @@ def _cases(view: View) -> TableBlock:
         rows.append([case.name, *sizes, count_range(played), words.size_note(case)])
     header = ["case", "features", "n", "test rows", "replications", "size"]
     return TableBlock("cases", header, rows, "<>>>><", "The cases, with their training rows n.")
+
+
+def _how_measured(view: View) -> list[str]:
+    """How the losses and the intervals came about."""
+    result, counts = view.result, count_range(view.result.loss.replications)
+    if view.played:
+        sentences = [
+            f"Each number is the {view.measure} on fresh rows of a model learned from n rows, "
+            f"averaged over {counts} training sets, the replications. All learners saw the same "
+            f"sets, drawn from seed {result.provenance['tournament']['seed']}.",
+        ]
+        if view.has_units:
+            sentences.append(
+                "Each case's losses are divided by that of the best constant prediction, so that "
+                "targets in different units can be compared."
+            )
+        if any(case.rows for case in result.cases):
+            sentences.append(
+                "A table is split again each time, and the intervals allow for its few rows."
+            )
+        if not result.loss.failures.any():
+            sentences.append(f"None of the {result.loss.replications.sum():,} fits failed.")
+    else:
+        counts += " measurement" if counts == "1" else " measurements"
+        sentences = [
+            f"The values were measured elsewhere, with {counts} of each learner on each case."
+        ]
+    if result.precision is not None:
+        sentences.append(
+            "Replications were added in rounds, until their noise in the largest gap between any "
+            f"two learners was about ±{result.precision:g}."
+        )
+    if not view.has_intervals:
+        return [*sentences, "There are no intervals, so any difference may be noise."]
+    return [
+        *sentences,
+        f"The intervals on regrets rest on paired differences, and hold together with "
+        f"{percent(result.confidence)} confidence. They allow for the maximum taken over cases.",
+        f"Differences up to the margin of {result.margin:g} do not count against a learner.",
+    ]

@@ -1,8 +1,10 @@
 """Mean rank beside maximum regret: whether they agree, and which ranks can be told apart."""
 
+from dataclasses import replace
+
 from arena.game.ranks import RankTest, cases_against
 from arena.report import figures
-from arena.report.blocks import Chart, Section
+from arena.report.blocks import Chart, Section, TableBlock
 from arena.report.text import listed, percent
 from arena.report.view import View
 
@@ -65,6 +67,17 @@ def significance(view: View, test: RankTest) -> str:
     rivals = view.listed([name for name in close if name != first])
     but = f" but {rivals}" if rivals else ""
     return f"{found}. By {difference}, {first} ranks ahead of all others{but}."
+
+
+def with_mean_ranks(table: TableBlock, view: View) -> TableBlock:
+    """The summary's table, with each learner's mean rank after its name."""
+    means = (f"{view.result.mean_rank[at]:.2f}" for at in view.ranking)
+    return replace(
+        table,
+        header=[table.header[0], "mean rank", *table.header[1:]],
+        rows=[[name, mean, *rest] for (name, *rest), mean in zip(table.rows, means, strict=False)],
+        align=f"<>{table.align[1:]}",
+    )
 
 
 def _first(view: View) -> int:

@@ -1,9 +1,10 @@
 """The sections on training sizes: learning curves and KL curves."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 from arena.record import CrossingRecord
-from arena.report import figures, words
+from arena.report import figures
 from arena.report.blocks import Block, Card, Chart, Fold, Gallery, Section, TableBlock
 from arena.report.figures.palette import SERIES
 from arena.report.text import joined, plural
@@ -36,7 +37,7 @@ def learning_curves(view: View) -> Section | None:
         own = [each for each in crossings if each.distribution == name]
         seen = [each for each in own if {each.ahead_first, each.ahead_later} <= named]
         marked = seen[:_CROSSINGS_EACH]
-        lines = [f"{words.overtaking(each)}." for each in marked]
+        lines = [f"{_overtaking(each)}." for each in marked]
         if rest := len(own) - len(marked):
             lines.append(f"{plural(rest, 'crossing')} not marked: see the table below.")
         chart = Chart(
@@ -134,4 +135,12 @@ def _crossing_table(crossings: Iterable[CrossingRecord]) -> TableBlock:
     header = ["distribution", "ahead first", "ahead later", "at n", "between"]
     return TableBlock(
         "crossings", header, rows, "<<<>>", "The training sizes at which a lead changes hands."
+    )
+
+
+def _overtaking(crossing: CrossingRecord) -> str:
+    n = crossing.n
+    return (
+        f"{crossing.ahead_later} overtakes {crossing.ahead_first} at n ≈ {n.estimate:,.0f} "
+        f"({math.floor(n.low):,} to {math.ceil(n.high):,})"
     )
