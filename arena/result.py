@@ -187,7 +187,7 @@ class Outcome(Printable):
             write_file(written[-1], content)
         return written
 
-    def plot(self, name: str | None = None) -> "Figure":
+    def plot(self, name: str | None = None, width: float | None = None) -> "Figure":
         """One figure of the report, as a matplotlib figure.
 
         Parameters
@@ -195,18 +195,23 @@ class Outcome(Printable):
         name
             That of its exported file, such as "regrets", "C" or "curves-xor", or a start that no
             other shares, such as "curves". By default the first figure.
+        width
+            In inches, from 3 to 20. Give that of your paper's text or column, and the letters keep
+            their size. A narrow figure leaves out its side columns, and "C" has a size of its own.
 
         Examples
         --------
-        >>> result.plot("regrets").savefig("regrets.pdf")
+        >>> result.plot("regrets", width=4.8).savefig("regrets.pdf")
         """
+        if width is not None and not 3 <= width <= 20:
+            raise InputError(f"A figure's width is in inches, from 3 to 20, not {width!r}.")
         charts = writers.named(self.document("figures"), Chart)
         matches = [stem for stem in charts if name is None or stem.startswith(f"{name}-")]
         if name not in charts and not (len(matches) == 1 or (matches and name is None)):
             known = ", ".join(matches or charts) or "none"
             raise InputError(f"{name!r} does not name one figure. There are: {known}.")
         chosen = charts.get(name or "") or charts[matches[0]]
-        return figures.canvas.styled(writers.drawer(chosen))
+        return figures.canvas.styled(writers.drawer(chosen, width))
 
     def to_frame(self, by: Literal["case", "learner", "replication"] = "case") -> "pd.DataFrame":
         """A tidy pandas table. Its values are losses, so AUC appears as 1 − AUC.

@@ -313,7 +313,7 @@ def _standings(rating: Rating, view: View) -> TableBlock:
 
 def _sections(rating: Rating, view: View) -> Iterator[Section | None]:
     def draw(width: float) -> "Figure":
-        if width <= figures.canvas.NARROW:
+        if width < figures.canvas.ROOMY:
             return figures.regrets.maximum_regrets(view, width)
         boards = {f"Regret in {view.measure} on {rating.suite}": (view, rating.themes)}
         return figures.league.standings(boards, width, [rating.rated])

@@ -1,3 +1,4 @@
+import io
 import re
 import shutil
 import subprocess
@@ -99,6 +100,28 @@ def test_latex_keeps_seven_learners_in_one_table_within_the_line(elsewhere, tmp_
     assert source.count(r"\bottomrule") == 1
     assert re.search(r"\\caption\{.*\$\\pm\$ one standard error", source)
     assert "Overfull" not in typeset(written, tmp_path)
+
+
+def test_latex_keeps_a_wide_matrix_of_cases_in_one_table_by_numbering_them(elsewhere, tmp_path):
+    cases = [CaseRecord(name=f"unequal covariances {k}") for k in range(9)]
+    result = elsewhere(np.random.default_rng(0).uniform(size=(8, 9, 1)), cases=cases)
+    result.report(tmp_path, "latex")
+    body, key = (tmp_path / "tables" / "R.tex").read_text("utf-8").split(r"\bottomrule")
+    names = dict(re.findall(r"(\d+):~([\w ]+)", key))
+    rows = body.partition(r"\midrule")[2].split(r"\tabularnewline")[:-1]
+    shown = [[names.get(cell.strip()) for cell in row.split("&")[1:]] for row in rows]
+    assert shown == np.where(np.eye(8), None, result.R).tolist()
+
+
+def test_a_figure_is_drawn_at_the_width_asked_for_and_saved_without_type_3_fonts(elsewhere):
+    result = elsewhere([[[1], [5]], [[3], [2]]])
+    figure = result.plot("regrets", width=4.8)
+    assert figure.get_figwidth() == pytest.approx(4.8)
+    assert figure.get_tightbbox().x1 <= 4.8
+    figure.savefig(saved := io.BytesIO(), format="pdf")
+    assert b"/Type3" not in saved.getvalue()
+    with pytest.raises(arena.InputError, match="in inches"):
+        result.plot("regrets", width=400)
 
 
 def test_latex_escapes_every_special_sign(hostile, tmp_path):

@@ -20,6 +20,7 @@ from arena.report.figures.palette import FAINT, INK, MUTED, RULE
 from arena.report.text import printable
 
 WIDE, NARROW = 680, 270  # points
+ROOMY = 560  # From this width on, a wide figure has all its columns.
 TEXT, SMALL = 10.5, 9
 
 _STYLE = {
@@ -73,8 +74,15 @@ def styled(draw: Callable[[], Figure]) -> Figure:
     return figure
 
 
+class _Sheet(Figure):
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """The kind of font is chosen only now, when a user's figure has left our style."""
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*arguments, **options)  # Publishers refuse Type 3.
+
+
 def sheet(width: float, height: float) -> Figure:
-    return Figure((width / 72, height / 72))
+    return _Sheet((width / 72, height / 72))
 
 
 def panel(

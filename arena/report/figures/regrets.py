@@ -14,6 +14,7 @@ from arena.game.ranks import RankTest
 from arena.record import SelectorRecord
 from arena.report.figures.canvas import (
     NARROW,
+    ROOMY,
     SMALL,
     TEXT,
     fit,
@@ -34,9 +35,9 @@ _MOST_NUMBERED = 16
 def maximum_regrets(view: View, width: float) -> Figure:
     """A row for each learner: its regret on each case and the largest. If there is room, also
     the witness and the averages."""
-    result, ranking, roomy = view.result, view.ranking, width > NARROW
+    result, ranking, roomy = view.result, view.ranking, width >= ROOMY
     regret, row, top = result.max_regret, 24 if len(ranking) <= 12 else 17, 22
-    names = [fit(view.name(at), 120 if roomy else 84) for at in ranking]
+    names = [fit(view.name(at), min(120, 0.31 * width)) for at in ranking]
     left, right = widest(names) * 1.12 + 12, 300 if roomy else 6
     bottom = 36 if roomy else 48
     figure, axes = panel(width, row * len(ranking), left=left, right=right, top=top, bottom=bottom)
@@ -113,7 +114,7 @@ def critical_difference(view: View, test: RankTest, width: float) -> Figure:
 
     Each learner hangs from its mean rank, and a thick bar joins those that cannot be told apart.
     """
-    result, roomy, row = view.result, width > NARROW, 19
+    result, roomy, row = view.result, width >= ROOMY, 19
     ranks, count = result.mean_rank, len(result.learners)
     shown = sorted(view.ranking, key=ranks.__getitem__)
     # Of a huge table only some learners are shown, and then several groups may look the same.
@@ -121,7 +122,7 @@ def critical_difference(view: View, test: RankTest, width: float) -> Figure:
     members = ([places[name] for name in group if name in places] for group in test.groups)
     ends = {group[-1]: group[0] for group in reversed(list(members)) if len(group) > 1}
     bars = sorted((ranks[first], ranks[last]) for last, first in ends.items())
-    names = [fit(view.name(at), 120 if roomy else 76) for at in shown]
+    names = [fit(view.name(at), min(120, 0.28 * width)) for at in shown]
     left, right = widest(names) * 1.12 + 12, 180 if roomy else 6
     top, head = 52, 14 + 6 * len(bars)
     height = head + row * len(shown)

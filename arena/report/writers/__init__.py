@@ -42,18 +42,19 @@ def files_of(
         raise InputError(f"There is no format '{format}'. {suggest(format, known)}")
 
 
-def drawer(chart: Chart) -> "partial[Figure]":
-    """What draws the chart on its own, at its usual width."""
-    return partial(chart.draw, figures.canvas.WIDE if chart.wide else figures.canvas.NARROW)
+def drawer(chart: Chart, inches: float | None = None) -> "partial[Figure]":
+    """What draws the chart on its own, by default at its usual width."""
+    usual = figures.canvas.WIDE if chart.wide else figures.canvas.NARROW
+    return partial(chart.draw, 72 * inches if inches else usual)
 
 
 def named(document: Document, kind: type[Exhibit]) -> dict[str, Exhibit]:
     """By a name that is safe for a file, and its own even where case is ignored."""
     found: dict[str, Exhibit] = {}
-    for each in document.exhibits():
-        if isinstance(each, kind):
-            stem = re.sub(r"[^A-Za-z0-9_]+", "-", each.name)[:_LONGEST_STEM].strip("-")
+    for exhibit in document.exhibits():
+        if isinstance(exhibit, kind):
+            stem = re.sub(r"[^A-Za-z0-9_]+", "-", exhibit.name)[:_LONGEST_STEM].strip("-")
             while stem.lower() in map(str.lower, found):
                 stem = f"{stem}-{len(found)}"
-            found[stem] = each
+            found[stem] = exhibit
     return found

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
 from arena.report.blocks import TableBlock, TableCell
@@ -66,13 +66,15 @@ class _Column:
 
 def table(table: TableBlock) -> str:
     """A booktabs table with its caption, in as few blocks of columns as a page's width allows."""
-    rows = [[TableCell(title) for title in table.header], *table.cells]
-    sides = zip(zip(*rows, strict=True), table.align, strict=True)
-    columns = [_Column(cells, side == "<") for cells, side in sides]
-    spare = _LINE - sum(column.natural for column in columns)
-    is_tight, gap = spare < 0, _GAP + min(max(spare // len(columns) - 1, 0), 8)
-    blocks = _blocks(columns)
-    is_long = len(rows) * len(blocks) * (2 if is_tight else 1) > _MOST_LINES
+    columns, key = _columns(table), ""
+    is_matrix_of_names = bool(table.across) and ">" not in table.align
+    if is_matrix_of_names and not _fits(columns):
+        table, key = _numbered(table)
+        columns = _columns(table)
+    is_tight, blocks = not _fits(columns), _blocks(columns)
+    taken = sum(c.least if is_tight and not c.is_text else c.natural for c in columns)
+    gap = _GAP + min(max((_LINE - taken) // len(columns) - 1, 0), 8)
+    is_long = (len(table.rows) + 1) * len(blocks) * (2 if is_tight else 1) > _MOST_LINES
     strong = f"Bold marks {table.strong_means}." if table.strong_means else ""
     label = re.sub(r"[^A-Za-z0-9]+", "-", table.name)
     caption = rf"\caption{{{_text(joined(table.caption, strong))}}}\label{{tab:{label}}}"
@@ -94,10 +96,36 @@ def table(table: TableBlock) -> str:
     if is_long:
         # Every longtable takes a number, even one that only continues the first.
         body = "\n\\addtocounter{table}{-1}\n".join(map(written, blocks))
-        return f"% Needs \\usepackage{{booktabs,longtable}}\n{{{small}\n{body}\n}}\n"
-    body = "\n\n\\medskip\n".join(map(written, blocks))
+        return f"% Needs \\usepackage{{booktabs,longtable}}\n{{{small}\n{body}{key}\n}}\n"
+    body = "\n\n\\medskip\n".join(map(written, blocks)) + key
     lines = [r"\begin{table}[htbp]\centering", caption + r"\smallskip", small, body, r"\end{table}"]
     return "\n".join([r"% Needs \usepackage{booktabs}", *lines, ""])
+
+
+def _columns(table: TableBlock) -> list[_Column]:
+    rows = [[TableCell(title) for title in table.header], *table.cells]
+    sides = zip(zip(*rows, strict=True), table.align, strict=True)
+    return [_Column(cells, side == "<") for cells, side in sides]
+
+
+def _fits(columns: Sequence[_Column]) -> bool:
+    return sum(column.natural for column in columns) <= _LINE
+
+
+def _numbered(table: TableBlock) -> tuple[TableBlock, str]:
+    """A square matrix with a number in place of each name, and the key to go below it."""
+    numbers: dict[str, int] = {}
+
+    def numbered(cell: TableCell) -> TableCell:
+        return TableCell(str(numbers.setdefault(cell.text, len(numbers) + 1)))
+
+    rows = [
+        [name, *(cell if i == j else numbered(cell) for j, cell in enumerate(cells))]
+        for i, (name, *cells) in enumerate(table.cells)
+    ]
+    key = "; ".join(f"{number}:~{_text(name)}" for name, number in numbers.items())
+    matrix = replace(table, rows=rows, align="<".ljust(len(table.align), ">"))
+    return matrix, f"\n\n\\smallskip{{\\raggedright {key}.\\par}}"
 
 
 def _blocks(columns: Sequence[_Column]) -> list[list[_Column]]:
@@ -116,12 +144,12 @@ def _blocks(columns: Sequence[_Column]) -> list[list[_Column]]:
 def _set(block: Sequence[_Column], is_tight: bool) -> tuple[str, list[str]]:
     """The columns' specification, and the rows. Columns of text share the room that is left."""
     spare = max(_LINE - sum(column.least for column in block), 0)
-    wanted = sum(column.natural - column.least for column in block if column.is_text)
+    wishes = [column.natural - column.least for column in block if column.is_text]
+    wanted, share = sum(wishes), _fair_share(wishes, spare)
     sides, cells = "", []
     for column in block:
         if is_tight and column.is_text and wanted > spare:
-            width = column.least + (column.natural - column.least) * spare / wanted - _GAP
-            sides += f"p{{{width:.0f}pt}}"
+            sides += f"p{{{int(min(column.natural, column.least + share) - _GAP)}pt}}"
             cells.append([_wrapped(cell) for cell in column.cells])
         elif is_tight and not column.is_text:
             title, *numbers = column.cells
@@ -133,6 +161,15 @@ def _set(block: Sequence[_Column], is_tight: bool) -> tuple[str, list[str]]:
             sides += "l" if column.is_text else "r"
             cells.append([joined(*_parts(cell)) for cell in column.cells])
     return sides, [" & ".join(row) + r" \tabularnewline" for row in zip(*cells, strict=True)]
+
+
+def _fair_share(wishes: Sequence[float], room: float) -> float:
+    """The most that any column gets, if those that wish for less are served in full."""
+    for served, wish in enumerate(sorted(wishes)):
+        if wish * (len(wishes) - served) > room:
+            return room / (len(wishes) - served)
+        room -= wish
+    return max(wishes, default=0)
 
 
 def _parts(cell: TableCell, text: str = "") -> list[str]:
