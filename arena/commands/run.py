@@ -108,9 +108,11 @@ class Tournament:
         A learner's steps, each an import path, `passthrough` or `{use: …, params: …}`. Its `params`
         and `grid` take scikit-learn's names, such as `svc__C`.
     select
-        Labels of other learners, with `by` and its settings as for `Selector`. A grid's label
-        stands for all its members, and another selector must be written above. `standardize` and
-        `calibrate` then apply to each of them, and `decide` to the one picked.
+        Labels of other learners, or a mapping from labels to learners that do not play themselves.
+        A grid's label stands for all its members, and another selector must be written above.
+        `standardize` and `calibrate` then apply to each of them, and `decide` to the one picked.
+    by, folds, test_share, resamples, loss
+        How `select` or `tune` picks, as for `Selector`.
     standardize, calibrate, impute, decide, tune
         Wrap a learner in `Standardized`, `Calibrated`, `Imputed`, `Cheapest` and `Tuned`, in that
         order from the inside out. `decide` is "own" or "cheapest".

@@ -20,7 +20,8 @@ def estimator_class(path: str) -> Any:
     except (Exception, SystemExit) as error:
         missing = isinstance(error, ModuleNotFoundError)
         hint = _nearest_in_sklearn(path) if missing else ""
-        hint = hint or (missing and " Install it, or list its file under `plugins`.") or ""
+        if missing and not hint:
+            hint = " Install it, or give its file under `plugins` (--plugin FILE.py)."
         raise InputError(f"Cannot import '{path}': {failure_from(error)}.{hint}") from None
     if found is None:
         classes = [f"{module_name}.{key}" for key in dir(module) if key[:1].isupper()]

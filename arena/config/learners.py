@@ -14,6 +14,7 @@ from arena.config.declarations import (
 )
 from arena.config.estimator_classes import estimator_class
 from arena.config.estimators import check_estimator, read_estimator, read_parameter, read_pipeline
+from arena.config.losses import build_losses
 from arena.config.place import Place, brief
 from arena.config.registry import Registry
 from arena.contracts.learner import Learner
@@ -27,7 +28,8 @@ from arena.wrappers.wrapper import Imputed, Wrapper
 
 KINDS = ("use", "pipeline", "select")
 SWITCHES = ("standardize", "calibrate")
-KEYS = (*KINDS, "params", "grid", *SWITCHES, "impute", "decide", "tune", *ESTIMATE_KEYS)
+_PICKING = (*ESTIMATE_KEYS, "loss")  # how `select` and `tune` judge their candidates
+KEYS = (*KINDS, "params", "grid", *SWITCHES, "impute", "decide", "tune", *_PICKING)
 DECISIONS = ("own", "cheapest")
 
 
@@ -39,27 +41,32 @@ def build_learners(
     groups: dict[str, dict[str, Learner]] = {}
     labels: set[str] = set()
     # Selectors come last, so that they can name learners from anywhere in the file.
-    for each in sorted(declared, key=lambda each: "select" in each.fields):
-        _check_keys(each)
-        if each.label in groups:
-            raise each.place.error(f"Two learners are called '{each.label}'. Give them labels.")
-        group = {}
-        for variant in variants(each, MAX_LEARNERS - len(labels), f"{MAX_LEARNERS} learners"):
+    for declaration in sorted(declared, key=lambda declaration: "select" in declaration.fields):
+        _check_keys(declaration)
+        fields, spot = declaration.fields, declaration.place
+        if declaration.label in groups:
+            raise spot.error(f"Two learners are called '{declaration.label}'. Give them labels.")
+        group, room = {}, MAX_LEARNERS - len(labels)
+        for variant in variants(declaration, room, f"{MAX_LEARNERS} learners"):
             if variant.label in labels:
-                raise each.place.error(f"Two learners are called '{variant.label}'.")
+                raise spot.error(f"Two learners are called '{variant.label}'.")
             labels.add(variant.label)
-            if "select" in each.fields:
-                learner = _selector(each, variant, groups)
+            if "select" in fields:
+                if isinstance(fields["select"], Mapping):
+                    pool = build_learners(fields["select"], spot / "select", registry, losses)
+                else:
+                    pool = _named_learners(fields["select"], spot / "select", groups)
+                learner = _selector(declaration, variant, pool, registry)
             else:
-                with (each.place / "use").blamed(variant.places):
-                    learner = _learner(each, variant, registry)
-                learner = prepared(learner, **_switches(each))
-            with each.place.blamed({key: each.place / key for key in each.fields}):
-                learner = _tuned(_deciding(learner, each), each, variant)
-                learner = Imputed(learner=learner) if _switch(each, "impute") else learner
+                with (spot / "use").blamed(variant.places):
+                    learner = _learner(declaration, variant, registry)
+                learner = prepared(learner, **_switches(declaration))
+            with spot.blamed({key: spot / key for key in fields}):
+                learner = _tuned(_deciding(learner, declaration), declaration, variant, registry)
+                learner = Imputed(learner=learner) if _switch(declaration, "impute") else learner
                 group[variant.label] = learner.for_losses(losses)
-        groups[each.label] = group
-    return {label: learner for each in declared for label, learner in groups[each.label].items()}
+        groups[declaration.label] = group
+    return {label: learner for item in declared for label, learner in groups[item.label].items()}
 
 
 def _check_keys(declaration: Declaration) -> None:
@@ -71,7 +78,7 @@ def _check_keys(declaration: Declaration) -> None:
         raise (declaration.place / "tune").error(
             "Give `tune` to the learners that it selects from."
         )
-    for key in ESTIMATE_KEYS:
+    for key in _PICKING:
         if key in declaration.fields and kinds != ["select"] and not tunes:
             raise (declaration.place / key).error(f"`{key}` goes only with `select` or `tune`.")
 
@@ -109,7 +116,19 @@ def _switch(declaration: Declaration, key: str) -> bool:
     return value
 
 
-def _tuned(learner: Learner, declaration: Declaration, variant: Variant) -> Learner:
+def _picking(declaration: Declaration, registry: Registry) -> dict[str, Any]:
+    options = {key: declaration.fields[key] for key in _PICKING if key in declaration.fields}
+    if options.get("loss") is not None:
+        place = declaration.place / "loss"
+        options["loss"], *others = build_losses(options["loss"], place, registry, ()).values()
+        if others:
+            raise place.error(f"'{declaration.label}' can pick by only one loss.")
+    return options
+
+
+def _tuned(
+    learner: Learner, declaration: Declaration, variant: Variant, registry: Registry
+) -> Learner:
     """Tuning is outermost, so that the first loss judges each candidate as it would play."""
     fields, place = declaration.fields, declaration.place / "tune"
     if "tune" not in fields:
@@ -127,7 +146,7 @@ def _tuned(learner: Learner, declaration: Declaration, variant: Variant) -> Lear
     for key in axes.keys() & variant.values.keys():
         raise (place / key).error(f"'{key}' is tuned, so it cannot be in `params` or `grid` too.")
     grid = {key: [read(key, value, spot) for spot, value in axis] for key, axis in axes.items()}
-    options = {key: fields[key] for key in ESTIMATE_KEYS if key in fields}
+    options = _picking(declaration, registry)
     places = {key: declaration.place / key for key in options} | {key: place / key for key in grid}
     with place.blamed(places):
         tuned = Tuned(learner=learner, grid=grid, **options)
@@ -151,21 +170,28 @@ def _class_at(path: str, registry: Registry) -> Any:
     return estimator_class(path)
 
 
-def _selector(
-    declaration: Declaration, variant: Variant, groups: Mapping[str, Mapping[str, Learner]]
-) -> Learner:
-    place, fields = declaration.place, declaration.fields
-    players = {label: {label: each} for group in groups.values() for label, each in group.items()}
-    known = players | dict(groups)
+def _named_learners(
+    labels: Any, place: Place, groups: Mapping[str, Mapping[str, Learner]]
+) -> dict[str, Learner]:
+    """A label is a player's, or stands for a whole grid."""
+    known = {label: {label: group[label]} for group in groups.values() for label in group}
+    known |= {label: dict(group) for label, group in groups.items()}
     pool: dict[str, Learner] = {}
-    for spot, label in (place / "select").items(fields["select"]):
+    for spot, label in place.items(labels):
         if str(label) not in known:
             raise spot.error(
                 "`select` takes labels of other learners, and of selectors written above it. "
                 f"'{label}' is neither. {suggest(label, known)}"
             )
         pool |= known[str(label)]
-    options = {key: fields[key] for key in ESTIMATE_KEYS if key in fields}
+    return pool
+
+
+def _selector(
+    declaration: Declaration, variant: Variant, pool: Mapping[str, Learner], registry: Registry
+) -> Learner:
+    place, fields = declaration.place, declaration.fields
+    options = _picking(declaration, registry)
     options |= {key: value for key, value in _switches(declaration).items() if key in fields}
     for key in options.keys() & variant.values.keys():
         raise (place / key).error(f"'{key}' is given twice.")

@@ -36,13 +36,18 @@ def tournament_schema(registry: Registry) -> Schema:
     by_kl = _only(["kl"], {"kl": _only(kl, kl) | {"type": ["object", "null"]}})
     sizes = _one_or_more({"anyOf": [_parameter(SIZE), {"const": "kl"}, by_kl]})
     step = {"type": ["string", "object"]}
+    loss = {"anyOf": [_name(registry, "loss"), {"type": "object"}]}
     learner = {
         "pipeline": _one_or_more(step) | {"description": "scikit-learn steps, by import path."},
-        "select": _one_or_more({"type": "string"}) | {"description": "Labels to pick from."},
+        "select": {
+            "anyOf": [_one_or_more({"type": "string"}), _by_label("learner")],
+            "description": "Labels to pick from, or learners of its own by label.",
+        },
         "decide": {"enum": list(learners.DECISIONS), "description": "How labels are chosen."},
         "impute": {"type": "boolean", "description": "Medians and indicators in place of NaN."},
         "tune": {"type": "object", "description": "Lists of values, picked from on each fit."},
         **_parameters(Selector.parameters),
+        "loss": loss | {"description": Selector.parameters["loss"].doc},
     }
     strategy = {
         "modifiers": _one_or_more({"anyOf": [_name(registry, "modifier"), {"type": "object"}]}),
@@ -57,7 +62,7 @@ def tournament_schema(registry: Registry) -> Schema:
         "learners": _section("learner", learners.KEYS),
         "strategies": _section("strategy", entries.KEYS),
         "suite": {"enum": list(SUITES), "description": "A versioned set of cases."},
-        "loss": _one_or_more({"anyOf": [_name(registry, "loss"), {"type": "object"}]}),
+        "loss": _one_or_more(loss),
         "n": _reference("sizes"),
         "sampling": _SAMPLING,
         "plugins": _one_or_more({"type": ["string", "null"]}) | {"description": "Python files."},
@@ -95,10 +100,14 @@ def _name(registry: Registry, kind: Kind) -> Schema:
 
 
 def _section(kind: Kind, keys: Iterable[str]) -> Schema:
-    by_label = {"type": "object", "minProperties": 1, "additionalProperties": _reference(kind)}
+    by_label = _by_label(kind)
     one_label = by_label | {"maxProperties": 1, "propertyNames": {"not": {"enum": list(keys)}}}
     listed = {"type": "array", "minItems": 1, "items": {"anyOf": [_reference(kind), one_label]}}
     return {"anyOf": [by_label, listed, {"type": "string"}]}
+
+
+def _by_label(kind: Kind) -> Schema:
+    return {"type": "object", "minProperties": 1, "additionalProperties": _reference(kind)}
 
 
 def _only(keys: Iterable[str], fields: Schema) -> Schema:

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from arena.contracts.identity import identity_of
-from arena.contracts.loss import CostLoss, ResidualLoss, RowLoss
+from arena.contracts.learner import Learner
+from arena.contracts.loss import CostLoss, Loss, ResidualLoss, RowLoss
 from arena.contracts.outputs import Classes
 from arena.contracts.params import Configurable
 from arena.contracts.strategy import Facts
@@ -24,6 +25,7 @@ from arena.execution.parcels import Parcel
 from arena.sample_size import SampleSize
 from arena.tournament import questions
 from arena.tournament.design import Design, Entry, KLSize
+from arena.wrappers.selector import Selector, Tuned
 from arena.wrappers.wrapper import Wrapper
 
 # A function to run in a sandbox, with its plugins and then its other arguments.
@@ -128,23 +130,36 @@ def _require_playable(design: Design, entry: Entry, answer: dict[str, Any]) -> N
                 f"has {space}, which the learner '{name}' cannot learn. Play a {kind} in its "
                 "place. A learner of your own says what it can learn in `supports_outputs`.",
             )
+        if (loss := _picks_by(learner)) and not loss.supports_outputs(space):
+            raise _refusal(entry, f"has {space}, so '{name}' cannot pick by the loss {loss.name}.")
+
+
+def _picks_by(learner: Learner) -> Loss | None:
+    if isinstance(learner, Selector | Tuned):
+        return learner.loss
+    return _picks_by(learner.learner) if isinstance(learner, Wrapper) else None
 
 
 def _require_answers(asker: Asker, cases: Sequence[Case]) -> None:
     """Refuse a learner that lacks probabilities or scores that a loss reads, by one trial fit."""
     design = asker.design
-    reads_more = not all(isinstance(at, CostLoss | ResidualLoss) for at in design.losses.values())
+    read = {
+        name: [*design.losses.values(), *filter(None, [_picks_by(learner)])]
+        for name, learner in design.learners.items()
+    }
     smallest_last = sorted(cases, key=lambda case: -case.layout.n * case.layout.facts.dimension)
     trials = {
         (name, case): (questions.missing_answer, [case.parcel, asker.pack(learner)], (case.layout,))
         for case in {case.layout.facts.space: case for case in smallest_last}.values()
         for name, learner in design.learners.items()
-        if reads_more or isinstance(learner, Wrapper)
+        if isinstance(learner, Wrapper)
+        or not all(isinstance(loss, CostLoss | ResidualLoss) for loss in read[name])
     }
     for (name, case), answer in zip(trials, asker.ask(list(trials.values())), strict=True):
         if not isinstance(answer, Failure) and answer["lacks"]:
+            losses = ", ".join(dict.fromkeys(loss.name for loss in read[name]))
             raise InputError(
-                f"The learner '{name}' cannot be scored by {', '.join(design.losses)} on "
+                f"The learner '{name}' cannot be scored by {losses} on "
                 f"'{case.name}': {answer['lacks']}. Give it `calibrate: true`, which fits "
                 "probabilities to its scores, or choose a loss of labels, such as error."
             )

@@ -4,14 +4,16 @@ import platform
 from collections.abc import Mapping
 from typing import Any
 
+from arena.contracts.identity import content_of
 from arena.contracts.learner import Learner
+from arena.contracts.loss import Loss
 from arena.contracts.params import Configurable, Parameter
 from arena.contracts.strategy import FiniteStrategy, Strategy, unwrap
 from arena.execution.sources import MISSING, Dependencies
 from arena.serialise import to_plain
 from arena.tournament.design import Design, Entry
 from arena.wrappers.estimator import Estimator
-from arena.wrappers.selector import Selector
+from arena.wrappers.selector import Selector, Tuned
 from arena.wrappers.wrapper import Wrapper
 
 # Counts the releases that changed which data a seed draws. Folders of the first do not record it.
@@ -24,7 +26,7 @@ def provenance(design: Design, code: Dependencies) -> dict[str, Any]:
         "tournament": {
             **{key: value for key, value in design.settings.params.items() if value is not None},
             "loss": [_declare(loss) for loss in design.losses.values()],
-            "learners": {name: declare_learner(each) for name, each in design.learners.items()},
+            "learners": declare_learners(design.learners, next(iter(design.losses.values()))),
             "strategies": {entry.name: declare_entry(entry) for entry in design.entries},
         },
         "versions": dict(sorted(versions.items())),
@@ -34,24 +36,41 @@ def provenance(design: Design, code: Dependencies) -> dict[str, Any]:
     }
 
 
-def declare_learner(learner: Learner) -> dict[str, Any]:
-    if isinstance(learner, Wrapper):
-        return learner.declare(declare_learner(learner.learner))
-    if isinstance(learner, Estimator):
-        return _declare_estimator(learner.estimator)
-    if isinstance(learner, Selector):
-        options = {
-            key: value for key, value in learner.params.items() if key not in ("learners", "loss")
-        }
-        return {"select": list(learner.learners), **options}
-    return _declare(learner)
+def declare_learners(learners: Mapping[str, Learner], first_loss: Loss) -> dict[str, Any]:
+    """As they would stand under `learners`, in a tournament with that first loss."""
+
+    def declare(learner: Learner) -> dict[str, Any]:
+        if isinstance(learner, Wrapper):
+            declared = learner.declare(declare(learner.learner))
+        elif isinstance(learner, Selector):
+            options = {k: v for k, v in learner.params.items() if k not in ("learners", "loss")}
+            declared = {"select": pool(learner), **options}
+        elif isinstance(learner, Estimator):
+            declared = _declare_estimator(learner.estimator)
+        else:
+            declared = _declare(learner)
+        own_loss = learner.loss if isinstance(learner, Selector | Tuned) else None
+        if own_loss and _declare(own_loss) != _declare(first_loss):
+            declared["loss"] = _declare(own_loss)
+        return declared
+
+    def pool(selector: Selector) -> list[str] | dict[str, Any]:
+        """Its learners' labels, if those stand for the same learners outside it."""
+        members = selector.learners
+        all_play = all(
+            label in learners and content_of(learners[label]).digest == content_of(member).digest
+            for label, member in members.items()
+        )
+        return list(members) if all_play else declare_learners(members, first_loss)
+
+    return {label: declare(learner) for label, learner in learners.items()}
 
 
 def declare_strategy(strategy: Strategy) -> dict[str, Any]:
     base, modifiers = unwrap(strategy)
     if not modifiers:
         return _declare(base)
-    return _declare(base) | {"modifiers": [_declare(each, without="base") for each in modifiers]}
+    return _declare(base) | {"modifiers": [_declare(step, without="base") for step in modifiers]}
 
 
 def declare_entry(entry: Entry) -> dict[str, Any]:
@@ -62,7 +81,7 @@ def declare_entry(entry: Entry) -> dict[str, Any]:
 
 
 def _declare_search(ranges: Mapping[str, Parameter]) -> dict[str, list[Any]]:
-    return {key: list(each.choices) or [each.low, each.high] for key, each in ranges.items()}
+    return {key: list(span.choices) or [span.low, span.high] for key, span in ranges.items()}
 
 
 def _declare(plugin: Configurable, without: str = "") -> dict[str, Any]:

@@ -15,6 +15,8 @@ import arena
 from arena.config.registry import Registry
 from arena.config.schema import tournament_schema
 from arena.config.yaml_file import read_yaml
+from arena_learners import KNN, LDA
+from arena_losses.probabilities import Brier
 from commandline import numbers, write
 
 TOURNAMENTS = Path(__file__).parents[2] / "tournaments"
@@ -74,6 +76,40 @@ def test_the_provenance_is_a_tournament_that_repeats_the_run(tmp_path):
     result = arena.load(write(tmp_path / "t.yaml", RICH)).run()
     again = write(tmp_path / "again.yaml", json.dumps(result.provenance["tournament"]))
     assert numbers(arena.load(again).run()) == numbers(result)
+
+
+@pytest.mark.usefixtures("in_process")
+def test_the_provenance_has_a_selectors_own_loss_and_learners():
+    learners = {
+        "lda": "lda",
+        "knn": "knn",
+        "named": {"select": ["lda", "knn"]},
+        "other knn": arena.Selector(learners={"lda": LDA(), "knn": KNN(k=1)}, loss=Brier()),
+        "tuned": arena.Tuned(learner=KNN(), grid={"k": [1, 3, 9]}, loss=Brier()),
+    }
+    result = arena.Tournament(learners, ["moons"], n=30, replications=16).run()
+    declared = result.provenance["tournament"]
+    jsonschema.validate(declared, SCHEMA)
+    assert declared["learners"]["named"]["select"] == ["lda", "knn"]
+    assert "loss" not in declared["learners"]["named"]
+    assert numbers(arena.Tournament(**declared).run()) == numbers(result)
+    del declared["learners"]["tuned"]["loss"]
+    assert arena.Tournament(**declared).run().loss.estimate[-1] != result.loss.estimate[-1]
+
+
+@pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize("picker", [{"select": {"a": "svm"}}, {"use": "svm", "tune": {"C": [1]}}])
+@pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        ("squared_error", "cannot pick by the loss squared_error"),
+        ("brier", "by error, brier on 'xor': it gives no probabilities"),
+        (["brier", "auc"], "only one loss"),
+    ],
+)
+def test_a_loss_that_cannot_pick_is_refused_before_play(picker, loss, cause):
+    with pytest.raises(arena.InputError, match=cause):
+        arena.Tournament({"picker": picker | {"loss": loss}}, ["xor"], n=30, replications=2).run()
 
 
 @pytest.mark.usefixtures("in_process")

@@ -20,7 +20,7 @@ from arena import Calibrated, Cheapest, Standardized, Tuned
 from arena.contracts.answers import Answers
 from arena.contracts.identity import identity_of
 from arena.contracts.rules import is_linear
-from arena.tournament.provenance import declare_learner
+from arena.tournament.provenance import declare_learners
 from arena.wrappers.calibration import fit_sigmoids
 from arena.wrappers.folds import Units
 from arena.wrappers.wrapper import standardize
@@ -205,10 +205,8 @@ def test_the_keys_compose_with_tuning_outermost_and_are_written_back():
         assert type(layers[-1]) is kind
         layers.append(layers[-1].learner)
     assert (type(layers[0].loss), type(layers[1].loss)) == (Brier, BalancedError)
-    written = declare_learner(layers.pop())
-    for wrapper in reversed(layers):
-        written = wrapper.declare(written)
-    again = arena.Tournament({"svm": json.loads(json.dumps(written))}, ["xor"]).design
+    written = declare_learners({"svm": layers[0]}, Brier())
+    again = arena.Tournament(json.loads(json.dumps(written)), ["xor"]).design
     assert identity_of(again.learners["svm"]) == identity_of(layers[0])
 
 
