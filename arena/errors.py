@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class ArenaError(Exception):
@@ -33,9 +34,15 @@ def suggest(name: object, valid: Iterable[str]) -> str:
     names = list(valid)
     by_lower_case = {candidate.lower(): candidate for candidate in names}
     typed = str(name).lower()
-    swapped = [each for each in by_lower_case if sorted(each) == sorted(typed)]
+    swapped = [known for known in by_lower_case if sorted(known) == sorted(typed)]
     if nearest := difflib.get_close_matches(typed, swapped or by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     if not names:
         return "There are none."
     return f"Choose from: {', '.join(names[:40])}{', …' if len(names) > 40 else '.'}"
+
+
+def suggest_file(path: Path, pattern: str) -> str:
+    """To follow a sentence: the like files beside one that does not exist, if there are any."""
+    beside = [] if path.exists() else [file.name for file in path.parent.glob(pattern)]
+    return f" {suggest(path.name, beside)}" if beside else ""

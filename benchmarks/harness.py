@@ -1,4 +1,4 @@
-"""What the benchmarks of whole commands share."""
+"""What the benchmarks share: timing a command or a call, and running sections by name."""
 
 import argparse
 import json
@@ -39,7 +39,7 @@ def timed(*command: object, cwd: Path, env: dict | None = None, memory: bool = F
             with suppress(psutil.Error):
                 parent = psutil.Process(process.pid)
                 driver = max(driver, parent.memory_info().rss)
-                worker = max([worker, *(each.memory_info().rss for each in parent.children())])
+                worker = max([worker, *(child.memory_info().rss for child in parent.children())])
             time.sleep(0.05)
         status, seconds = process.wait(), time.perf_counter() - started
         output.seek(0)
@@ -47,6 +47,12 @@ def timed(*command: object, cwd: Path, env: dict | None = None, memory: bool = F
         if status:
             sys.exit(f"{command} failed:\n{errors.read()}")
         return Timed(seconds, output.read(), driver / 1e6, worker / 1e6)
+
+
+def cpu_seconds(function: Callable[..., object], *arguments: object, **options: object) -> float:
+    started = time.process_time()
+    function(*arguments, **options)
+    return time.process_time() - started
 
 
 def run_arena(tournament: dict, *options: object, folder: Path, out: str = "", **how) -> Timed:

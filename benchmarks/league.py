@@ -18,7 +18,7 @@ from arena.config.suites import CLASSIFICATION, REGRESSION, SUITES, read_suite
 from arena.record import Simplest
 from arena.report import figures, words
 from arena.report.blocks import TableBlock
-from arena.report.sections.league import standings
+from arena.report.sections.game import standings
 from arena.report.text import listed, percent, setting
 from arena.report.view import View
 from arena.report.writers import markdown

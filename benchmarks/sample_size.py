@@ -4,11 +4,9 @@ Run: python benchmarks/sample_size.py [two_classes] [more_classes] [regression] 
 """
 
 import sys
-import time
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
+from harness import cpu_seconds
 from sklearn.linear_model import LogisticRegression
 
 import arena
@@ -101,23 +99,23 @@ def show_speed() -> None:
     size_strategy(gaussian())  # imports
     for dim in (2, 20, 100):
         times = (
-            f"{method} {timed(partial(size_strategy, gaussian(dim=dim), method=method)):.3f} s"
+            f"{method} {cpu_seconds(size_strategy, gaussian(dim=dim), method=method):.3f} s"
             for method in ("histogram", "expected", "parameter", "thesis")
         )
         print(f"gaussian, d = {dim}: {', '.join(times)}")
     for rows in (100_000, 1_000_000):
         X, y = gaussian(dim=20).sample(rng, rows)
-        ours = timed(partial(size_table, X, y))
-        peer = timed(partial(LogisticRegression().fit, X, y))
+        ours = cpu_seconds(size_table, X, y)
+        peer = cpu_seconds(LogisticRegression().fit, X, y)
         print(f"{rows:,} × 20: {ours:.2f} s, {ours / peer:.1f}× one fit of LogisticRegression")
 
 
-def timed(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("two_classes", "more_classes", "regression", "speed"):
-        globals()[f"show_{part}"]()
+    parts = {
+        "two_classes": show_two_classes,
+        "more_classes": show_more_classes,
+        "regression": show_regression,
+        "speed": show_speed,
+    }
+    for part in sys.argv[1:] or parts:
+        parts[part]()

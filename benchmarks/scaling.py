@@ -206,7 +206,7 @@ def interruption(folder):
         children, started = psutil.Process(run.pid).children(recursive=True), time.perf_counter()
         os.kill(run.pid, signal.SIGINT)
         run.wait()
-        left = sum(each.is_running() for each in children)
+        left = sum(child.is_running() for child in children)
         print(f"after {delay} s: {time.perf_counter() - started:.2f} s, {left} processes left")
 
 

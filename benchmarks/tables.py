@@ -49,12 +49,12 @@ def calibrate(
 ) -> Calibration:
     """Draw tables from `strategy`, and compare what each says with the strategy's own losses."""
     population = arena.Tournament(learners, [strategy], n=n, replications=4000)
-    truth = population.run(workers=0).loss.estimate[:, 0]
+    truth = population.run(workers=1).loss.estimate[:, 0]
     rng = np.random.default_rng([rows, n])
     drawn = {f"table {at}": TableStrategy(data=strategy.sample(rng, rows)) for at in range(tables)}
     tournament = arena.Tournament(learners, drawn, n=n, replications=SPLITS)
     trials, winners = [], []
-    with tournament.engine(workers=0) as engine:
+    with tournament.engine(workers=1) as engine:
         board = Scoreboard(engine, prepare_cases(engine, tournament.design.entries)[0])
         board.settle()
         for case, summary in zip(board.cases, board.summaries, strict=True):

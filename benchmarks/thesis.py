@@ -40,7 +40,7 @@ def main(replications: int) -> None:
     tournament = arena.Tournament(
         LEARNERS, strategies, n=list(REFERENCE), replications=replications, seed=2014
     )
-    result = tournament.run(workers=0)
+    result = tournament.run(workers=1)
     bayes = np.array([case.bayes_error for case in result.cases])
     shape = len(LEARNERS), len(VARIANCES), len(REFERENCE)
     excess = 1000 * (result.loss.estimate - bayes).reshape(shape).T
@@ -59,10 +59,10 @@ def main(replications: int) -> None:
             f"with {(z > 2).sum()} of {z.size} figures beyond 2"
         )
     print(f"lda beats logistic in {(excess[..., 0] < excess[..., 2]).sum()} of {bayes.size} cases")
-    for each in result.crossings:
+    for crossing in result.crossings:
         print(
-            f"{each.distribution}: {each.ahead_later} overtakes {each.ahead_first} at "
-            f"{each.n.estimate:.0f} ({each.n.low:.0f} to {each.n.high:.0f})"
+            f"{crossing.distribution}: {crossing.ahead_later} overtakes {crossing.ahead_first} at "
+            f"{crossing.n.estimate:.0f} ({crossing.n.low:.0f} to {crossing.n.high:.0f})"
         )
 
 

@@ -4,9 +4,9 @@ Run: python benchmarks/two_sample.py [REPETITIONS]
 """
 
 import sys
-import time
 
 import numpy as np
+from harness import cpu_seconds
 from scipy import stats
 
 from arena.sample_size import two_sample
@@ -76,12 +76,6 @@ def print_size_on_other_data(repetitions):
         print(f"{name:<24}{sizes[0]:>5}{sizes[1]:>6}{size:>8.3f}")
 
 
-def seconds(function, *arguments, **options):
-    started = time.process_time()
-    function(*arguments, **options)
-    return time.process_time() - started
-
-
 def print_times():
     print("\nTime with 999 permutations, beside scipy.stats.permutation_test on a gap in means")
 
@@ -90,8 +84,8 @@ def print_times():
 
     for rows, columns in ((100, 1), (10_000, 1), (100, 10), (2000, 10)):
         a, b = np.random.default_rng(0).normal(size=(2, rows, columns))
-        ours = seconds(two_sample, a, b)
-        peer = seconds(stats.permutation_test, (a, b), gap, n_resamples=999, batch=100)
+        ours = cpu_seconds(two_sample, a, b)
+        peer = cpu_seconds(stats.permutation_test, (a, b), gap, n_resamples=999, batch=100)
         print(f"{rows:>6} × {columns:<3}{ours:>8.3f} s{ours / peer:>8.2f} of the peer's")
 
 

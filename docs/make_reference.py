@@ -87,8 +87,8 @@ HIDDEN = "ClassVar|OUTSIDE_JSON"  # in the declaration of a field that is no key
 
 
 def built_in() -> list[Offer]:
-    offers = [each for each in Registry().offers if each.origin == "learner-arena"]
-    return sorted(offers, key=lambda each: each.plugin.name)
+    offers = [offer for offer in Registry().offers if offer.origin == "learner-arena"]
+    return sorted(offers, key=lambda offer: offer.plugin.name)
 
 
 def section(offer: Offer) -> str:
@@ -121,8 +121,14 @@ def catalogue() -> str:
 def entry(offer: Offer) -> str:
     name = offer.plugin.name
     rows = [
-        row(f"`{key}`", default(each.default), each.allowed, *searched(offer, each), each.doc)
-        for key, each in offer.plugin.parameters.items()
+        row(
+            f"`{key}`",
+            default(declared.default),
+            declared.allowed,
+            *searched(offer, declared),
+            declared.doc,
+        )
+        for key, declared in offer.plugin.parameters.items()
         if (offer.kind, key) != ("modifier", "base")
     ]
     titles = [

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
+import cloudpickle
 import numpy as np
 
 from arena.contracts import deadline
 from arena.contracts.outputs import Classes, Reals
-from arena.contracts.params import Parameter
+from arena.contracts.params import Configurable, Parameter
 from arena.errors import ContractError, ParameterError
 from arena.evaluation.failures import failure_from
+
+Plugin = TypeVar("Plugin", bound=Configurable)
 
 CHECKED_SPACES = (Classes(2), Classes(4), Reals())
 
@@ -46,6 +49,21 @@ def attempt(name: str, check: Callable[[], str | None]) -> Finding:
         return Finding(name, "failed", str(failure_from(error)))
 
 
+def check_construction(build: Callable[[], Configurable]) -> Finding:
+    """Whether it can be built, copied and sent to a worker."""
+
+    def check() -> None:
+        as_sent(build().replace())
+
+    return attempt("construction", check)
+
+
+def as_sent(plugin: Plugin) -> Plugin:
+    """What a worker receives."""
+    received: Plugin = cloudpickle.loads(cloudpickle.dumps(plugin))
+    return received
+
+
 def completed(findings: list[Finding], names: Iterable[str], reason: str = "") -> list[Finding]:
     """A finding for each of `names`, skipped for `reason`, or else for the last failure."""
     known = {finding.check: finding for finding in findings}
@@ -57,7 +75,7 @@ def try_corners(
     parameters: Mapping[str, Parameter], check: Callable[[dict[str, Any]], object], mixed: int
 ) -> str:
     """Call `check` with each parameter at each extreme, all low, all high, and `mixed` mixtures."""
-    extremes = {key: found for key, each in parameters.items() if (found := _extremes(key, each))}
+    extremes = {key: found for key, span in parameters.items() if (found := _extremes(key, span))}
     if not extremes:
         raise Skip("no parameter has bounds or choices")
     rng = np.random.default_rng(0)
@@ -67,7 +85,7 @@ def try_corners(
         {key: values[rng.integers(len(values))] for key, values in extremes.items()}
         for _ in range(mixed)
     ]
-    distinct = {", ".join(f"{k}={v!r}" for k, v in each.items()): each for each in corners}
+    distinct = {", ".join(f"{k}={v!r}" for k, v in corner.items()): corner for corner in corners}
     refused = 0
     for label, corner in distinct.items():
         deadline.allow()

@@ -7,11 +7,18 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from arena.arrays import Floats, Integers, Outputs, read_only
-from arena.checks.findings import CHECKED_SPACES, Finding, Skip, attempt, completed, try_corners
+from arena.checks.findings import (
+    CHECKED_SPACES,
+    Finding,
+    Skip,
+    attempt,
+    check_construction,
+    completed,
+    try_corners,
+)
 from arena.contracts.answers import Answers, MissingAnswerError
 from arena.contracts.learner import Learner
 from arena.contracts.outputs import Classes
@@ -76,7 +83,7 @@ def learner_findings(subject: Any) -> list[Finding]:
     Each check runs on two classes, on four and on a numeric target, where the learner takes them.
     """
     build = cache(lambda: _for_each_space(_instance(subject)))
-    findings = [attempt("construction", lambda: _travels(build()[0]))]
+    findings = [check_construction(lambda: build()[0])]
     if findings[-1].failed:
         return completed(findings, LEARNER_CHECKS)
 
@@ -127,10 +134,6 @@ def _for_each_space(learner: Learner) -> list[Learner]:
 def _instance(subject: Any) -> Learner:
     made = subject() if isinstance(subject, type) else subject
     return made if isinstance(made, Learner) else Estimator(estimator=made)
-
-
-def _travels(learner: Learner) -> None:
-    cloudpickle.loads(cloudpickle.dumps(learner.replace()))
 
 
 def _varied(learner: Learner, **values: Any) -> Learner:
@@ -232,9 +235,9 @@ def _degenerate_data(learner: Learner) -> None:
         "separable classes": replace(task, X=task.X + 100 * task.y[:, :, None]),
     }
     declined = []
-    for name, each in tasks.items():
+    for name, awkward in tasks.items():
         try:
-            each.answers(learner)
+            awkward.answers(learner)
         except ContractError as error:
             raise ContractError(f"with {name}, {error}") from None
         except Exception as error:

@@ -4,11 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-import cloudpickle
 import numpy as np
 
 from arena.arrays import Floats, Outputs
-from arena.checks.findings import CHECKED_SPACES, Finding, Skip, attempt, completed, try_corners
+from arena.checks.findings import (
+    CHECKED_SPACES,
+    Finding,
+    Skip,
+    attempt,
+    check_construction,
+    completed,
+    try_corners,
+)
 from arena.checks.strategies import Probe
 from arena.contracts.answers import Answers, Truth
 from arena.contracts.loss import Loss
@@ -69,7 +76,7 @@ class _Contest:
 def loss_findings(subject: Loss | type[Loss]) -> list[Finding]:
     """One finding for each of `LOSS_CHECKS`. A class is checked at its defaults."""
     build = cache(lambda: subject if isinstance(subject, Loss) else subject())
-    findings = [attempt("construction", lambda: _travels(build()))]
+    findings = [check_construction(build)]
     if not findings[-1].failed:
         findings.append(attempt("shapes", partial(_on_all, _shapes, build())))
     if findings[-1].failed:
@@ -83,10 +90,6 @@ def loss_findings(subject: Loss | type[Loss]) -> list[Finding]:
         try_corners, loss.parameters, lambda at: _on_all(_span, loss.replace(**at)), 4
     )
     return [*findings, attempt("corners", corners)]
-
-
-def _travels(loss: Loss) -> None:
-    cloudpickle.loads(cloudpickle.dumps(loss.replace()))
 
 
 def _on_all(check: Callable[[Loss, _Contest], None], loss: Loss) -> None:

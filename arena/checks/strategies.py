@@ -4,11 +4,18 @@ import dataclasses
 from functools import cache, partial
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from arena.arrays import read_only
-from arena.checks.findings import Finding, Skip, attempt, completed, try_corners
+from arena.checks.findings import (
+    Finding,
+    Skip,
+    as_sent,
+    attempt,
+    check_construction,
+    completed,
+    try_corners,
+)
 from arena.checks.simulation import Effort, blaming_test_distribution, examine, require_sound
 from arena.checks.simulation.rows import are_same, check_repeatable, check_same_table
 from arena.contracts.outputs import Classes
@@ -67,7 +74,7 @@ class Probe(GaussianMixture):
 def strategy_findings(subject: Strategy | type[Strategy]) -> list[Finding]:
     """One finding for each of `STRATEGY_CHECKS`. A class is checked at its defaults."""
     build = cache(lambda: _instance(subject))
-    findings = [attempt("construction", lambda: _travels(build()))]
+    findings = [check_construction(build)]
     if findings[-1].failed:
         return completed(findings, STRATEGY_CHECKS)
     strategy = build()
@@ -109,7 +116,7 @@ def _test_distribution(strategy: Strategy) -> None:
         for finding in _of_one_distribution(test):
             if finding.failed:
                 raise ContractError(finding.message)
-        check_repeatable(test, _sent(strategy).test_distribution(), _rng("repeat"))
+        check_repeatable(test, as_sent(strategy).test_distribution(), _rng("repeat"))
     learn_facts(strategy, _rng("facts"), _AT_CORNERS.rows)
 
 
@@ -117,16 +124,6 @@ def _instance(subject: Strategy | type[Strategy]) -> Strategy:
     if isinstance(subject, Strategy):
         return subject
     return subject(base=Probe()) if issubclass(subject, Modifier) else subject()
-
-
-def _travels(strategy: Strategy) -> None:
-    _sent(strategy.replace())
-
-
-def _sent(strategy: Strategy) -> Strategy:
-    """What a worker receives."""
-    copy: Strategy = cloudpickle.loads(cloudpickle.dumps(strategy))
-    return copy
 
 
 def _rng(use: str) -> np.random.Generator:
@@ -158,7 +155,7 @@ def _both_classes(strategy: Strategy) -> None:
 
 def _reproducible(strategy: Strategy) -> None:
     rng = _rng("repeat")
-    check_repeatable(strategy, _sent(strategy), rng)
+    check_repeatable(strategy, as_sent(strategy), rng)
     check_repeatable(strategy, strategy.replace(), rng)
     draws = []
     for global_seed in (1, 2):

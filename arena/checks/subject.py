@@ -1,4 +1,4 @@
-"""Carries a class to a sandbox, where its checks run."""
+"""Carries a class to a sandbox, which runs its checks without having to import the commands."""
 
 from typing import Any
 
@@ -10,5 +10,5 @@ class Subject(Configurable):
     plugin: Any
 
 
-def examine(subject: Subject) -> list[Finding]:
+def check_subject(subject: Subject) -> list[Finding]:
     return run_checks(subject.plugin)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from arena.cli import authoring, league, tables, tournaments
+from arena.cli import authoring, tables, tournaments
 from arena.errors import ArenaError, InputError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (league, tournaments, tables, authoring):
+for commands in (tournaments, tables, authoring):
     app.add_typer(commands.app)
 
 

@@ -19,14 +19,15 @@ def list_plugins(
     json: Json = False,
 ) -> None:
     """Show every learner, strategy and loss, with its origin and parameters."""
-    from arena.commands.listing import listing, render_listing
+    from arena.commands.listing import describe_plugins, render_listing
     from arena.config.registry import Registry
     from arena.serialise import to_json
 
     registry = Registry()
     for file in files or ():
         registry.add_file(file)
-    print(to_json(listing(registry)) if json else render_listing(listing(registry)))
+    found = describe_plugins(registry)
+    print(to_json(found) if json else render_listing(found))
 
 
 @app.command(epilog="Example: arena check needle.py")
@@ -40,7 +41,7 @@ def check(
     from arena.serialise import to_json
 
     findings = checking.check(file, timeout)
-    passed = not any(each.failed for found in findings.values() for each in found)
+    passed = not any(finding.failed for found in findings.values() for finding in found)
     print(
         to_json({"passed": passed, "findings": findings})
         if json

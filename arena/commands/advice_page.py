@@ -228,23 +228,21 @@ def _predictions(result: "Advice", found: Diagnostics) -> Section:
         chart = Chart(
             "residuals",
             "Errors against predictions.",
-            lambda width: figures.diagnostics.residuals(found, width),
+            lambda width: figures.curves.residuals(found, width),
         )
         return Section("predictions", "Predictions", title, guide, [Gallery([Card(chart, lines)])])
     names = [*table.labels] if table.classes > 2 else ["", " or ".join(table.positive)]
     event = quote(names[1]) if table.classes == 2 else "the likeliest class"
     cards = [
         Card(
-            Chart(
-                "roc", "The ROC curve.", lambda width: figures.diagnostics.roc(found, names, width)
-            ),
+            Chart("roc", "The ROC curve.", lambda width: figures.curves.roc(found, names, width)),
             ["A lower threshold finds more of a class, and raises more false alarms."],
         ),
         Card(
             Chart(
                 "calibration",
                 "Observed against predicted.",
-                lambda width: figures.diagnostics.calibration(found, width),
+                lambda width: figures.curves.calibration(found, width),
             ),
             [f"Probabilities of {event} can be taken at face value if they lie on the diagonal."],
         ),

@@ -13,9 +13,9 @@ from arena.commands import advice_page
 from arena.commands.curves import BASELINE, first_loss, read_curves, sizes_up_to
 from arena.commands.models import Model, decides_by_cost, model_code, models_for, own_model
 from arena.commands.run import Named, Tournament
-from arena.commands.run_options import folder_of
+from arena.commands.run_options import out_folder
 from arena.commands.size import Size, check_max_n, judged, largest_size, size_of_table
-from arena.commands.table_input import TableRunOptions, as_table, label_of, split_options
+from arena.commands.table_input import TableRunOptions, label_of, split_options, table_from
 from arena.config.declarations import declarations
 from arena.config.learners import KEYS
 from arena.config.place import Place
@@ -167,7 +167,7 @@ def advise(
     """
     check_max_n(max_n)
     reading, run = split_options(options)
-    whole = as_table(data, target, reading)
+    whole = table_from(data, target, reading)
     table = whole.without_giveaways()
     summary, label = table.prepared.summary, label_of(table)
     dimension = whole.prepared.features.dimension
@@ -188,7 +188,7 @@ def advise(
             sizing={label: kl},
             precision=precision or engine.settings.margin,
             fits=Fits(engine.computed, engine.reused),
-            folder=folder_of(run),
+            folder=out_folder(run),
         )
         size = judged(Size(**vars(kl), result=game, subject=label, learning=learning), table)
         result = Advice(**vars(game), advice=advice, size=size, table=summary)

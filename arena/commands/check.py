@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from arena.checks import Finding
-from arena.checks.subject import Subject, examine
+from arena.checks.subject import Subject, check_subject
 from arena.config.registry import Registry
 from arena.contracts.learner import Learner
 from arena.contracts.strategy import Strategy
@@ -57,9 +57,11 @@ def check(path: str | os.PathLike[str], timeout: float = 60) -> dict[str, list[F
         )
     with registry.files.importable():
         tracer = Tracer()
-        parcels = {name: pack(Subject(plugin=each), tracer) for name, each in plugins.items()}
+        parcels = {name: pack(Subject(plugin=kind), tracer) for name, kind in plugins.items()}
         code = reduce(or_, (parcel.code for parcel in parcels.values()))
-        tasks = [Task([Question(examine, (p.address,))], [p], name) for name, p in parcels.items()]
+        tasks = [
+            Task([Question(check_subject, (p.address,))], [p], name) for name, p in parcels.items()
+        ]
         with closing(Pool(Placement(), code, limits)) as pool:
             replies = {name: reply for name, (reply,) in pool.run(tasks)}
     findings = {name: _findings(replies[name]) for name in plugins}
@@ -69,20 +71,20 @@ def check(path: str | os.PathLike[str], timeout: float = 60) -> dict[str, list[F
 def _unfinished(module: ModuleType) -> dict[str, list[Finding]]:
     """Classes that the registry passes over for want of a method, and that are no one's base."""
     own = [
-        each
-        for name, each in inspect.getmembers(module, inspect.isclass)
-        if issubclass(each, Strategy | Learner)
-        and each.__module__ == module.__name__
+        kind
+        for name, kind in inspect.getmembers(module, inspect.isclass)
+        if issubclass(kind, Strategy | Learner)
+        and kind.__module__ == module.__name__
         and not name.startswith("_")
     ]
     findings = {}
-    for each in own:
-        missing = sorted(each.__abstractmethods__)
-        if missing and not each.__subclasses__() and vars(each).keys().isdisjoint(missing):
+    for kind in own:
+        missing = sorted(kind.__abstractmethods__)
+        if missing and not kind.__subclasses__() and vars(kind).keys().isdisjoint(missing):
             message = (
-                f"{each.__name__} has no method {' or '.join(missing)}, so it cannot be played"
+                f"{kind.__name__} has no method {' or '.join(missing)}, so it cannot be played"
             )
-            findings[each.name] = [Finding("construction", "failed", message)]
+            findings[kind.name] = [Finding("construction", "failed", message)]
     return findings
 
 
@@ -94,7 +96,7 @@ def render_findings(findings: Mapping[str, Sequence[Finding]]) -> str:
     parts = []
     for name, found in findings.items():
         parts.append("\n".join([paragraph(name), *map(_render_finding, found)]))
-    failed = sum(each.failed for found in findings.values() for each in found)
+    failed = sum(finding.failed for found in findings.values() for finding in found)
     verdict = f"{plural(failed, 'check')} failed." if failed else "No check failed."
     return "\n\n".join([*parts, verdict])
 

@@ -16,13 +16,13 @@ _HEADINGS = {
 }
 
 
-def listing(registry: Registry) -> dict[str, Any]:
+def describe_plugins(registry: Registry) -> dict[str, Any]:
     found: dict[str, Any] = {heading: [] for heading in _HEADINGS.values()}
     for offer in sorted(registry.offers, key=lambda offer: offer.plugin.name):
         declared = offer.plugin.parameters.items()
         parameters = {
-            key: _parameter(each)
-            for key, each in declared
+            key: _parameter(parameter)
+            for key, parameter in declared
             if (offer.kind, key) != ("modifier", "base")
         }
         found[_HEADINGS[offer.kind]].append(
@@ -30,7 +30,7 @@ def listing(registry: Registry) -> dict[str, Any]:
         )
     for name, kind in registry.estimators.items():
         signature = inspect.signature(kind).parameters.items()
-        parameters = {key: _parameter(Parameter(each.default)) for key, each in signature}
+        parameters = {key: _parameter(Parameter(argument.default)) for key, argument in signature}
         found["learners"].append(_item(name, f"{kind.__module__}.py", kind, parameters))
     return found | {"broken": registry.broken}
 
@@ -60,8 +60,8 @@ def _parameter(declared: Parameter) -> dict[str, Any]:
 
 def _render_item(item: dict[str, Any]) -> str:
     rows = [paragraph(f"{item['name']} ({item['origin']}): {item['summary']}".rstrip(": "), "  ")]
-    for key, each in item["parameters"].items():
-        default = f" = {each['default']}" if "default" in each else ""
-        doc = f"; {each['doc']}" if each["doc"] else ""
-        rows.append(paragraph(f"    {key}{default}: {each['allowed']}{doc}", " " * 8))
+    for key, parameter in item["parameters"].items():
+        default = f" = {parameter['default']}" if "default" in parameter else ""
+        doc = f"; {parameter['doc']}" if parameter["doc"] else ""
+        rows.append(paragraph(f"    {key}{default}: {parameter['allowed']}{doc}", " " * 8))
     return "\n".join(rows)

@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.arrays import Floats
 from arena.commands.league import REPLICATIONS, League, Unwritten, failure_near_worst, rivals
-from arena.commands.run_options import RunOptions, folder_of
+from arena.commands.run_options import RunOptions, out_folder
 from arena.config.build import build_design
 from arena.config.declarations import label_for
 from arena.config.suites import CLASSIFICATION, REGRESSION, read_suite
@@ -33,8 +33,8 @@ from arena.report.blocks import (
     TableCell,
 )
 from arena.report.cautions import cautions
-from arena.report.sections import game, league, method, witnesses
-from arena.report.text import joined, percent, plural
+from arena.report.sections import game, method, witnesses
+from arena.report.text import joined, plural
 from arena.report.view import View
 from arena.result import PathLike, Result
 from arena.serialise import from_plain
@@ -134,7 +134,7 @@ def rate(
         used, fits = result.learners.index(name), Fits(engine.computed, engine.reused)
         behind, regret = _behind(board.inference(), used), result.max_regret
         rating = Rating(
-            **vars(replace(result, folder=folder_of(options), fits=fits)),
+            **vars(replace(result, folder=out_folder(options), fits=fits)),
             rated=name,
             suite=suite,
             themes={theme: list(cases) for theme, cases in read_suite(suite).items()},
@@ -254,8 +254,7 @@ def _worst(rating: Rating, view: View) -> str:
     used, regret = rating.learners.index(rating.rated), rating.max_regret
     rival, case = view.beaten_by(used)
     safest = next(at for at in view.by_safety if at != used)
-    bounds = view.span(regret.low[used], regret.high[used])
-    interval = f" ({percent(rating.confidence)} interval {bounds})" if view.has_intervals else ""
+    interval = view.regret_interval(used)
     return joined(
         f"Places go by maximum regret in {view.measure}, over {plural(len(rating.cases), 'case')}.",
         f"At worst it loses {view.number(regret.estimate[used])}{interval}, to {rival} on {case}."
@@ -308,7 +307,7 @@ def _omissions(left_out: Mapping[str, str]) -> list[str]:
 
 
 def _standings(rating: Rating, view: View) -> TableBlock:
-    return league.standings(view, [rating.rated], "the model that was rated")
+    return game.standings(view, [rating.rated], "the model that was rated")
 
 
 def _sections(rating: Rating, view: View) -> Iterator[Section | None]:
@@ -358,7 +357,7 @@ def _duels(rating: Rating, view: View) -> TableBlock:
                 view.span(behind.low[k], behind.high[k]) if view.has_intervals else "",
             ]
         )
-    interval = f"{percent(rating.confidence)} interval"
+    interval = view.interval_title
     header = ["case", "n", rating.rated, "best rival", "its value", "behind by", interval]
     caption = f"The {view.measure} of {rating.rated} and of its best rival, its best case first."
     return TableBlock("rivals", header, rows, "<>><>>>", caption, "a gap beyond its interval")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Never, Unpack
 
 from arena.adversary.extend import with_found_cases
 from arena.adversary.maps import grid_maps
-from arena.commands.run_options import RunOptions, folder_of, open_engine
+from arena.commands.run_options import RunOptions, open_engine, out_folder
 from arena.config.build import KEYS, build_design
 from arena.config.place import Place
 from arena.config.yaml_file import read_yaml
@@ -25,7 +25,7 @@ from arena.execution.store import FILE_NAME
 from arena.report.folder import set_aside
 from arena.result import PathLike, Result
 from arena.serialise import write_file
-from arena.tables.files.words import listing, quote
+from arena.tables.files.words import listing, quote, several
 from arena.tournament.assembly import assemble, draw_witnesses
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
@@ -208,7 +208,7 @@ class Tournament:
             engine.progress.close()
             self._point_to_twin(engine)
             result = replace(
-                assemble(board), search=search, maps=grid_maps(board), folder=folder_of(options)
+                assemble(board), search=search, maps=grid_maps(board), folder=out_folder(options)
             )
             result.notes.extend(_columns_left_out(self.design.entries))
             return result.deliver(on_verdict, report, partial(draw_witnesses, board))
@@ -265,10 +265,10 @@ class Tournament:
         from arena.commands.attack import attack
 
         players(self.design, learner, rival)  # Refuse wrong names before any worker starts.
-        budget, folder = self._budget(budget), folder_of(options)
+        budget, folder = self._budget(budget), out_folder(options)
         kinds: list[Any] = [
             self.registry.find("modifier", kind) if isinstance(kind, str) else kind
-            for kind in ([modifiers] if isinstance(modifiers, str) else modifiers)
+            for kind in several(modifiers)
         ]
         with self._open(folder, options) as engine:
             found, board = attack(engine, learner, rival, budget, folder, kinds, map_over)
@@ -315,7 +315,7 @@ class Tournament:
         """
         from arena.commands.challenge import challenge, challenger_entries, strategies_in
 
-        budget, folder = self._budget(budget), folder_of(options)
+        budget, folder = self._budget(budget), out_folder(options)
         if len(self.design.learners) < 2:
             raise InputError("A tournament of one learner makes no claim to challenge.")
         enlarged, offered = copy(self), [strategy]
@@ -343,7 +343,7 @@ class Tournament:
         --------
         >>> tournament.dry_run(out="results").seconds
         """
-        folder = folder_of(options)
+        folder = out_folder(options)
         is_stored = folder is not None and (folder / FILE_NAME).exists()
         with self._open(folder if is_stored else None, options) as engine:
             return forecast(engine)
@@ -370,7 +370,7 @@ class Tournament:
     @contextmanager
     def engine(self, **options: Unpack[RunOptions]) -> Iterator[Engine]:
         """The store and the workers for this tournament's plugins."""
-        folder = folder_of(options)
+        folder = out_folder(options)
         with self._open(folder, options) as engine:
             if folder:
                 origin = {"file": self.file and str(self.file.resolve()), "streams": STREAMS}
@@ -393,7 +393,9 @@ class Tournament:
     def _point_to_twin(self, engine: Engine) -> None:
         """Say so if an estimator took most of the time, and a built-in is a faster form of it."""
         totals = engine.timings.totals
-        offered = [each.plugin for each in self.registry.offers if issubclass(each.plugin, Learner)]
+        offered = [
+            offer.plugin for offer in self.registry.offers if issubclass(offer.plugin, Learner)
+        ]
         for name, learner in self.design.learners.items():
             seconds = totals.get(engine.learners[name].fingerprint, 0)
             takes_most = seconds > max(sum(totals.values()) / 2, _SECONDS_WORTH_A_TWIN)

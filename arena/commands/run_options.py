@@ -40,7 +40,7 @@ class RunOptions(TypedDict, total=False):
     progress: bool  # show it on stderr
 
 
-def folder_of(options: RunOptions) -> Path | None:
+def out_folder(options: RunOptions) -> Path | None:
     out = options.get("out")
     return None if out is None else Path(out)
 

@@ -18,13 +18,13 @@ from arena.commands.curves import (
 )
 from arena.commands.models import decides_by_cost
 from arena.commands.run import Tournament
-from arena.commands.run_options import folder_of
+from arena.commands.run_options import out_folder
 from arena.commands.size_page import size_document, study_document
 from arena.commands.table_input import (
     TableRunOptions,
-    as_table,
     label_of,
     split_options,
+    table_from,
 )
 from arena.config.losses import output_space_of
 from arena.config.place import PlacedError
@@ -224,7 +224,7 @@ def size(  # type: ignore[misc]
         raise InputError("Parameters (--set) go with a strategy, not with a table.")
     if data is None and (target is not None or reading):
         raise InputError(f"`{next(iter(reading), 'target')}` goes with a table, not a strategy.")
-    nature = as_table(data, target, reading) if strategy is None else strategy
+    nature = table_from(data, target, reading) if strategy is None else strategy
     if isinstance(whole := nature, TableStrategy):
         nature = whole.without_giveaways()
     tournament = _curve_tournament(nature, params or {}, loss, plugins, seed)
@@ -257,7 +257,7 @@ def size(  # type: ignore[misc]
         found = Size(
             **vars(kl),
             result=replace(assemble(board, entries), sizing={entry.name: kl}),
-            folder=folder_of(run),
+            folder=out_folder(run),
             subject=entry.name,
             learning=read_curves(board, delta, table.units if table else None, target_error),
             table=table,

@@ -54,7 +54,7 @@ def split_options(options: TableRunOptions) -> tuple[dict[str, Any], Any]:
     return table, given
 
 
-def as_table(data: Any, target: Any, settings: dict[str, Any]) -> TableStrategy:
+def table_from(data: Any, target: Any, settings: dict[str, Any]) -> TableStrategy:
     """`target` names a column of `data`, or holds its values."""
     if isinstance(data, TableStrategy):
         if target is not None or settings:
@@ -98,21 +98,22 @@ def what_was_read(table: Summary, view: View) -> list[str]:
         )
     if table.rows_without_target:
         sentences.append(f"Left out {plural(table.rows_without_target, 'row')} with no target.")
-    if gaps := [each for each in table.features if each.missing]:
-        gaps.sort(key=lambda each: -each.missing)
-        where = listed([f"{quote(each.name)} ({each.missing:,})" for each in gaps], most)
+    if gaps := [feature for feature in table.features if feature.missing]:
+        gaps.sort(key=lambda feature: -feature.missing)
+        where = listed([f"{quote(feature.name)} ({feature.missing:,})" for feature in gaps], most)
+        count = plural(sum(feature.missing for feature in gaps), "missing value")
         sentences.append(
-            f"{plural(sum(each.missing for each in gaps), 'missing value')}, in {where}. A number "
-            "gets the training rows' median, and a missing category is a category of its own."
+            f"{count}, in {where}. A number gets the training rows' median, and a missing category "
+            "is a category of its own."
         )
         if table.with_indicator:
             flagged = listed(list(map(quote, table.with_indicator)), most)
             sentences.append(f"Learners are also told where {flagged} was missing.")
     else:
         sentences.append("No values are missing.")
-    for each in table.dropped[:shown]:
-        undo = " To use it, name it in --keep." if each.cause in ("identifier", "date") else ""
-        sentences.append(f"Left out {quote(each.name)}: {each.reason}.{undo}")
+    for column in table.dropped[:shown]:
+        undo = " To use it, name it in --keep." if column.cause in ("identifier", "date") else ""
+        sentences.append(f"Left out {quote(column.name)}: {column.reason}.{undo}")
     if more := table.dropped[shown:]:
         sentences.append(f"Left out {plural(len(more), 'more column')}, listed by --full.")
     if table.group:

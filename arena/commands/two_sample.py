@@ -10,6 +10,7 @@ from arena.report.text import listed, plural
 from arena.result import Printable
 from arena.tables.files.frame import align
 from arena.tables.files.read import read_table
+from arena.tables.files.words import several
 
 if TYPE_CHECKING:
     from arena.commands.table_input import ReadOptions
@@ -122,7 +123,7 @@ def two_sample(
     True
     """
     first, second = (read_table(data, **reading).declare(categorical, missing) for data in (a, b))
-    wanted = [columns] if isinstance(columns, str) else list(columns)
+    wanted = several(columns)
     if not wanted and len(first.names) == len(second.names) == 1:
         wanted = ["-1"]  # a lone column is the sample, whatever it is called or looks like
     names, *samples = align(first, second, wanted)
@@ -148,6 +149,6 @@ def two_sample(
         columns=tuple(names),
         left_out=() if wanted else tuple(name for name in first.names if name not in names),
         notes=tuple(
-            f"{each.source.name}: {note}" for each in (first, second) for note in each.notes
+            f"{frame.source.name}: {note}" for frame in (first, second) for note in frame.notes
         ),
     )

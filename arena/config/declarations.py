@@ -76,7 +76,7 @@ def label_for(item: Any) -> str:
     if isinstance(item, Wrapper):
         return f"{label_for(getattr(item.learner, 'estimator', item.learner))}+{item.name}"
     if isinstance(item, Configurable):
-        defaults = {key: each.default for key, each in item.parameters.items()}
+        defaults = {key: declared.default for key, declared in item.parameters.items()}
         simple = {k: v for k, v in item.params.items() if isinstance(v, _SHOWN_TYPES)}
         name = f"{label_for(item.base)}+{item.name}" if hasattr(item, "base") else item.name
         return _with_values(name, {k: v for k, v in simple.items() if v != defaults[k]})

@@ -30,19 +30,19 @@ def build_entries(
     """An entry for each distribution, in the order written. `sizes` and `sampling` are defaults."""
     entries: dict[str, Entry] = {}
     cases = 0
-    for each in declarations(section, place, KEYS):
-        fields, spot = each.fields, each.place
+    for declaration in declarations(section, place, KEYS):
+        fields, spot = declaration.fields, declaration.place
         own_sizes = build_sizes(fields["n"], spot / "n") if "n" in fields else sizes
         own_sampling = build_sampling(fields.get("sampling", sampling), spot / "sampling")
         for variant in variants(
-            each, (MAX_CASES - cases) // len(own_sizes), f"{MAX_CASES:,} cases"
+            declaration, (MAX_CASES - cases) // len(own_sizes), f"{MAX_CASES:,} cases"
         ):
             if variant.label in entries:
                 raise spot.error(f"Two strategies are called '{variant.label}'. Give them labels.")
-            strategy = _strategy(each, variant, registry)
+            strategy = _strategy(declaration, variant, registry)
             search = _search(strategy, fields.get("search"), spot / "search")
             point = {str(key): variant.values[str(key)] for key in fields.get("grid") or ()}
-            grid = (each.label, point) if point else None
+            grid = (declaration.label, point) if point else None
             entries[variant.label] = Entry(
                 variant.label, strategy, own_sizes, own_sampling, search, spot.prefix, grid=grid
             )

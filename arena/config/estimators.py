@@ -1,4 +1,4 @@
-"""scikit-learn estimators as a tournament writes them: parameters, parts and pipelines."""
+"""scikit-learn estimators as a tournament writes them: import paths, parameters and pipelines."""
 
 import inspect
 from collections.abc import Mapping
@@ -6,15 +6,60 @@ from importlib import import_module
 from typing import Any
 
 from arena.config.declarations import as_switch
-from arena.config.estimator_classes import estimator_class
+from arena.config.importing import contained
 from arena.config.place import Place, brief
-from arena.errors import InputError, ParameterError
+from arena.errors import InputError, ParameterError, suggest
 from arena.evaluation.failures import failure_from
 from arena.wrappers import parts
 
 # Text that starts so is an import path. Any other part is written as {use: ...}.
 _LIBRARIES = ("sklearn.", "imblearn.", "xgboost.", "lightgbm.", "catboost.")
 _SKIPPED_STEP = "passthrough"
+
+
+def estimator_class(path: str) -> Any:
+    """The class at an import path. Nothing but an estimator can be built this way."""
+    module_name, _, name = path.rpartition(".")
+    if not all(path.split(".")) or "__main__" in module_name.split("."):
+        raise InputError(f"'{path}' is not an import path such as sklearn.svm.SVC.")
+    try:
+        with contained():
+            module = import_module(module_name)
+            found = getattr(module, name, None)
+    except (Exception, SystemExit) as error:
+        missing = isinstance(error, ModuleNotFoundError)
+        hint = _nearest_in_sklearn(path) if missing else ""
+        if missing and not hint:
+            hint = " Install it, or give its file under `plugins` (--plugin FILE.py)."
+        raise InputError(f"Cannot import '{path}': {failure_from(error)}.{hint}") from None
+    if found is None:
+        classes = [f"{module_name}.{key}" for key in dir(module) if key[:1].isupper()]
+        hint = _nearest_in_sklearn(path) or f" {suggest(path, classes)}"
+        raise InputError(f"{module_name} has no '{name}'.{hint}")
+    if not (inspect.isclass(found) and hasattr(found, "fit") and hasattr(found, "get_params")):
+        raise InputError(
+            f"'{path}' is not a scikit-learn estimator: a class with fit and get_params."
+        )
+    return found
+
+
+def same_name_in_sklearn(name: str) -> str:
+    """A hint for a class name that lacks its module, or has the wrong one."""
+    paths = _sklearn_paths() if name[:1].isupper() else []
+    return next((f"Did you mean '{path}'?" for path in paths if path.endswith(f".{name}")), "")
+
+
+def _nearest_in_sklearn(path: str) -> str:
+    if not path.startswith(("sk", "scikit")):
+        return ""
+    hint = same_name_in_sklearn(path.rpartition(".")[2]) or suggest(path, _sklearn_paths())
+    return f" {hint}" if hint.startswith("Did") else ""
+
+
+def _sklearn_paths() -> list[str]:
+    from sklearn.utils import all_estimators
+
+    return [".".join([*kind.__module__.split(".")[:2], name]) for name, kind in all_estimators()]
 
 
 def read_estimator(use: Any, values: Mapping[str, Any], places: Mapping[str, Place]) -> Any:

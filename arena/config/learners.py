@@ -12,8 +12,13 @@ from arena.config.declarations import (
     grid_axes,
     variants,
 )
-from arena.config.estimator_classes import estimator_class
-from arena.config.estimators import check_estimator, read_estimator, read_parameter, read_pipeline
+from arena.config.estimators import (
+    check_estimator,
+    estimator_class,
+    read_estimator,
+    read_parameter,
+    read_pipeline,
+)
 from arena.config.losses import build_losses
 from arena.config.place import Place, brief
 from arena.config.registry import Registry

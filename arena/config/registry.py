@@ -9,9 +9,8 @@ from typing import Literal
 
 import pluggy
 
-from arena.config.estimator_classes import same_name_in_sklearn
-from arena.config.importing import contained, trial_import
-from arena.config.loose import LooseFiles
+from arena.config.estimators import same_name_in_sklearn
+from arena.config.importing import LooseFiles, contained, trial_import
 from arena.contracts import hooks
 from arena.contracts.learner import Learner
 from arena.contracts.loss import Loss
@@ -64,9 +63,9 @@ class Registry:
         module = self.files.load(path)
         classes = hooks.classes_in_module(module, tuple(_HOOKS.values()))
         self._add(classes, str(path))
-        for each in hooks.classes_in_module(module, object):
-            if hasattr(each, "get_params") and hasattr(each, "predict"):
-                self.estimators[f"{path.stem}.{each.__name__}"] = each
+        for kind in hooks.classes_in_module(module, object):
+            if hasattr(kind, "get_params") and hasattr(kind, "predict"):
+                self.estimators[f"{path.stem}.{kind.__name__}"] = kind
         return [offer for offer in self.offers if offer.plugin in classes]
 
     def names(self, kind: Kind) -> list[str]:
@@ -94,7 +93,9 @@ class Registry:
 
     def _add(self, classes: Iterable[type[Configurable]], origin: str) -> None:
         known = {offer.plugin for offer in self.offers}
-        self.offers += [Offer(each, origin) for each in dict.fromkeys(classes) if each not in known]
+        self.offers += [
+            Offer(plugin, origin) for plugin in dict.fromkeys(classes) if plugin not in known
+        ]
 
 
 def _ask_hooks(plugin: object) -> list[type[Configurable]]:
@@ -108,10 +109,10 @@ def _ask_hooks(plugin: object) -> list[type[Configurable]]:
     classes: list[type[Configurable]] = []
     for hook, base in _HOOKS.items():
         for offered in getattr(manager.hook, hook)():
-            for each in offered:
-                if not (isinstance(each, type) and issubclass(each, base)):
+            for kind in offered:
+                if not (isinstance(kind, type) and issubclass(kind, base)):
                     raise InputError(
-                        f"{hook} returned {each!r}, not an arena.{base.__name__} class"
+                        f"{hook} returned {kind!r}, not an arena.{base.__name__} class"
                     )
-                classes.append(each)
+                classes.append(kind)
     return classes

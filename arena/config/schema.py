@@ -124,7 +124,7 @@ def _reference(name: str) -> Schema:
 
 
 def _parameters(declared: Mapping[str, Parameter]) -> Schema:
-    return {key: _parameter(each) for key, each in declared.items()}
+    return {key: _parameter(parameter) for key, parameter in declared.items()}
 
 
 def _parameter(declared: Parameter) -> Schema:

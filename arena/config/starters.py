@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from string import Template
 
-from arena.config.loose import check_module_name
+from arena.config.importing import check_module_name
 from arena.config.registry import Registry
 from arena.errors import InputError, suggest
 

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from arena.config.place import Keys, Place, PlacedError
-from arena.errors import InputError, suggest
+from arena.errors import InputError, suggest_file
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
@@ -49,8 +49,7 @@ def read_yaml(path: Path) -> tuple[Any, Place]:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        nearby = [each.name for each in path.parent.glob("*.y*ml")]
-        hint = f" {suggest(path.name, nearby)}" if nearby and not path.exists() else ""
+        hint = suggest_file(path, "*.y*ml")
         raise InputError(f"Cannot read {path}: {error.strerror}.{hint}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")

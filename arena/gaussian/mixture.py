@@ -170,7 +170,7 @@ class _Mixture:
         self.covariances = [self.distinct[kind] for kind in self.kinds]
         self.shared = len(self.distinct) == 1
         self.diagonal = all(covariance.diagonal for covariance in self.distinct)
-        self.log_heights = np.log(self.weights) - [each.log_volume for each in self.covariances]
+        self.log_heights = np.log(self.weights) - [kind.log_volume for kind in self.covariances]
 
     def _kind_of(self, covariance: ArrayLike) -> int:
         values = np.asarray(covariance, dtype=float)

@@ -64,10 +64,10 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(
-        repr(each)[1:-1]
-        if unicodedata.category(each) in ("Cc", "Cf", "Cs", "Cn") and each != "\n"
-        else each
-        for each in text
+        repr(letter)[1:-1]
+        if unicodedata.category(letter) in ("Cc", "Cf", "Cs", "Cn") and letter != "\n"
+        else letter
+        for letter in text
     )
 
 
@@ -79,8 +79,8 @@ def without_folders(value: Any) -> Any:
         return value
     return {
         # A Windows path takes either slash, and the result may come from another machine.
-        key: PureWindowsPath(each).name
-        if key == "path" and isinstance(each, str)
-        else without_folders(each)
-        for key, each in value.items()
+        key: PureWindowsPath(item).name
+        if key == "path" and isinstance(item, str)
+        else without_folders(item)
+        for key, item in value.items()
     }

@@ -12,7 +12,7 @@ import numpy as np
 from arena.arrays import Flags, Floats
 from arena.game.intervals import Value
 from arena.report.blocks import Medium
-from arena.report.text import MOST_NAMES, listed, number, span
+from arena.report.text import MOST_NAMES, listed, number, percent, span
 
 if TYPE_CHECKING:
     from arena.result import Result
@@ -123,6 +123,10 @@ class View:
         return f"mean {self.measure.removeprefix('mean ')}"
 
     @property
+    def interval_title(self) -> str:
+        return f"{percent(self.result.confidence)} interval"
+
+    @property
     def is_score(self) -> bool:
         """Whether readers know the measure as a score, of which more is better."""
         return self.result.measure.score_origin is not None
@@ -175,6 +179,12 @@ class View:
 
     def span(self, low: float, high: float) -> str:
         return span(low, high, self.decimals)
+
+    def regret_interval(self, learner: int) -> str:
+        """To follow a learner's maximum regret in a sentence. Empty if there are no intervals."""
+        regret = self.result.max_regret
+        ends = self.span(regret.low[learner], regret.high[learner])
+        return f" ({self.interval_title} {ends})" if self.has_intervals else ""
 
     def name(self, learner: int) -> str:
         """With a mark if some of its fits failed."""

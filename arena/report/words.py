@@ -80,10 +80,7 @@ def _are_equal(view: View, one: str, other: str) -> bool:
 def _worst_loss(view: View) -> str:
     """What the safest learner can lose, to whom and where."""
     result, used = view.result, view.by_safety[0]
-    regret, bounds = result.max_regret, ""
-    if view.has_intervals:
-        ends = view.span(regret.low[used], regret.high[used])
-        bounds = f" ({percent(result.confidence)} interval {ends})"
+    regret, bounds = result.max_regret, view.regret_interval(used)
     rival, case = view.beaten_by(used)
     if case is None:
         subject = "No" if regret.high[used] <= 0 else "On the estimates no"

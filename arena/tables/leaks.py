@@ -56,8 +56,8 @@ def find_giveaways(
     if len(members) < 2 or not columns:
         return {}
     is_suspect = np.ones(len(columns), bool)
-    if (each := min(*map(len, members), _GLANCED_PER_CLASS[1])) >= _GLANCED_PER_CLASS[0]:
-        rows = rng.permutation(np.ravel([rng.choice(own, each, replace=False) for own in members]))
+    if (count := min(*map(len, members), _GLANCED_PER_CLASS[1])) >= _GLANCED_PER_CLASS[0]:
+        rows = rng.permutation(np.ravel([rng.choice(own, count, replace=False) for own in members]))
         labels = y[rows][np.array([values[rows] for values in columns]).argsort(axis=1)]
         agreement = (labels[:, 1:] == labels[:, :-1]).mean(axis=1)
         is_suspect = (agreement >= _GLANCED_AGREEMENT) | ~np.array(ordered)

@@ -14,7 +14,7 @@ from arena.tables.files.columns import Column
 from arena.tables.files.frame import Frame, check_shape
 from arena.tables.files.words import listing, option, quote, several
 from arena.tables.leaks import find_giveaways
-from arena.tables.roles import FEWEST_UNITS, Roles
+from arena.tables.roles import FEWEST_UNITS, Roles, first_of_each
 from arena.tables.splitting import TableUnits
 from arena.tables.summary import Feature, Giveaway, Spread, Summary
 from arena.tables.target import Task, read_target
@@ -54,7 +54,9 @@ class Prepared:
             self.summary.categorical, self.features.codes.T, self.levels, strict=True
         ):
             columns[name] = np.array([*levels, None])[codes]
-        return pd.DataFrame({each.name: columns[each.name] for each in self.summary.features})
+        return pd.DataFrame(
+            {feature.name: columns[feature.name] for feature in self.summary.features}
+        )
 
 
 def prepare(
@@ -161,16 +163,16 @@ def _check_roles(
 
 def _stack(cleaned: list[Cleaned]) -> Features:
     rows = len(cleaned[0].values)
-    numbers = [each.values for each in cleaned if each.levels is None]
+    numbers = [feature.values for feature in cleaned if feature.levels is None]
     codes = [
-        np.nan_to_num(each.values, nan=len(each.levels))
-        for each in cleaned
-        if each.levels is not None
+        np.nan_to_num(feature.values, nan=len(feature.levels))
+        for feature in cleaned
+        if feature.levels is not None
     ]
     return Features(
         _side_by_side(numbers, rows),
         _side_by_side(codes, rows).astype(np.int64),
-        tuple(int(each.max()) + 1 for each in codes),
+        tuple(int(column.max()) + 1 for column in codes),
         tuple(at for at, values in enumerate(numbers) if np.isnan(values).sum() >= _FEWEST_GAPS),
     )
 
@@ -211,8 +213,7 @@ def _unit_labels(groups: list[Column], rows: Flags, originals: Integers) -> Inte
     ends = [originals]  # each row is linked to the first that shares something with it
     for group in groups:
         codes = group.labels().codes[rows]
-        _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-        ends.append(np.where(codes < 0, own, first[inverse]))
+        ends.append(first_of_each(np.where(codes < 0, np.nan, codes)))
     pairs = np.tile(own, len(ends)), np.concatenate(ends)
     links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(own), len(own)))
     return np.asarray(connected_components(links, directed=False)[1], np.int64)

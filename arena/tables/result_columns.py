@@ -10,7 +10,7 @@ from arena.arrays import Floats
 from arena.errors import InputError, ParameterError, suggest
 from arena.tables.files.columns import Column
 from arena.tables.files.frame import Frame
-from arena.tables.files.words import fold, listing, option, quote
+from arena.tables.files.words import fold, listing, option, quote, several
 from arena.tables.measures import Measure, measure_called, split_name
 
 Names = str | Sequence[str]
@@ -69,10 +69,7 @@ def find_roles(
     """The roles that the options give, and the usual ones for the other columns."""
     options = {"learner": learner, "case": case, "replication": replication, "step": step}
     given = {
-        parameter: [
-            frame.column(key, parameter)
-            for key in ([keys] if isinstance(keys, str) else keys or ())
-        ]
+        parameter: [frame.column(key, parameter) for key in several(keys)]
         for parameter, keys in (options | {"drop": drop}).items()
     }
     taken = [column for columns in given.values() for column in columns]

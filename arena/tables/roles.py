@@ -84,7 +84,7 @@ class Roles:
         ):
             levels[found] = labels = unplaced[found]
             self._withdraw(found, labels)
-            first = _first_of_each(labels)
+            first = first_of_each(labels)
             independent = first == np.arange(len(labels))
             unplaced = {
                 column: values
@@ -96,9 +96,7 @@ class Roles:
         group = list(levels)[-1]
         if named and named not in levels and has_identifier_name(named):
             labels = levels[group]
-            if not np.array_equal(
-                labels[_first_of_each(candidates[named])], labels, equal_nan=True
-            ):
+            if not np.array_equal(labels[first_of_each(candidates[named])], labels, equal_nan=True):
                 raise InputError(
                     f"{self._named(group)} seems to name subjects, and so does "
                     f"{quote(named.name)}. Say which does with {option('group')}."
@@ -245,7 +243,7 @@ class Roles:
         return f"{self.frame.origin.name}: the column {quote(column.name)}"
 
 
-def _first_of_each(labels: Floats) -> Integers:
+def first_of_each(labels: Floats) -> Integers:
     """For each row, the first with its label. A row without a label is on its own."""
     _, first, inverse = np.unique(labels, return_index=True, return_inverse=True, equal_nan=False)
     return first[inverse]

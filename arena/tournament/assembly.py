@@ -28,6 +28,7 @@ from arena.record import (
 )
 from arena.report.view import View
 from arena.result import Result
+from arena.tables.files.words import several
 from arena.tournament.cases import Case, Inquiry
 from arena.tournament.design import Entry
 from arena.tournament.provenance import declare_strategy, provenance
@@ -76,7 +77,7 @@ def _verdict_under(
     board: Scoreboard, cases: Sequence[CaseRecord], position: int, inference: Inference
 ) -> Verdict:
     loss = list(board.engine.design.losses.values())[position]
-    found = verdict(list(board.learners), cases, inference)
+    found = _verdict(list(board.learners), cases, inference)
     learners = [board.engine.design.learners[name] for name in board.learners]
     on_cases = [case.losses[position] for case in board.cases]
     return replace(
@@ -130,13 +131,9 @@ def case_record(case: Case) -> CaseRecord:
         classes=layout.facts.classes,
         scale=case.losses[0].unit,
         bayes_error=layout.facts.bayes_error,
-        authors=_authors(unwrap(case.entry.strategy)[0].authors),
+        authors=several(unwrap(case.entry.strategy)[0].authors),
         found_for=case.entry.found_for,
     )
-
-
-def _authors(declared: str | Sequence[str]) -> list[str]:
-    return [declared] if isinstance(declared, str) else list(declared)
 
 
 def _at_cap(board: Scoreboard, inference: Inference) -> Flags:
@@ -150,20 +147,23 @@ def _at_cap(board: Scoreboard, inference: Inference) -> Flags:
 
 def _selectors(board: Scoreboard, inference: Inference) -> dict[str, SelectorRecord]:
     """Each selector whose base learners all play too."""
-    names, players = list(board.learners), [each.fingerprint for each in board.learners.values()]
+    names, players = (
+        list(board.learners),
+        [player.fingerprint for player in board.learners.values()],
+    )
     found = {}
     for index, name in enumerate(names):
         selector = board.engine.design.learners.get(name)
         if not isinstance(selector, Selector):
             continue
-        pool = [board.engine.pack(each).fingerprint for each in selector.learners.values()]
+        pool = [board.engine.pack(member).fingerprint for member in selector.learners.values()]
         if not set(pool) <= set(players):
             continue
         base = [
             names.index(label)
-            if label in names and players[names.index(label)] == each
-            else players.index(each)
-            for label, each in zip(selector.learners, pool, strict=True)
+            if label in names and players[names.index(label)] == fingerprint
+            else players.index(fingerprint)
+            for label, fingerprint in zip(selector.learners, pool, strict=True)
         ]
         picks, inner_failures = [], 0
         for case in board.cases:
@@ -174,13 +174,11 @@ def _selectors(board: Scoreboard, inference: Inference) -> dict[str, SelectorRec
             inner_failures += int(columns.get("inner_failures", none).sum())
         judged = inference.selector(index, base)
         found[name] = SelectorRecord(
-            base=[names[each] for each in base],
+            base=[names[at] for at in base],
             epsilon0=judged.epsilon0,
             threshold=judged.threshold,
             justified=judged.justified,
-            picks=dict(
-                zip([names[each] for each in base], np.array(picks).T.tolist(), strict=True)
-            ),
+            picks=dict(zip([names[at] for at in base], np.array(picks).T.tolist(), strict=True)),
             inner_failures=inner_failures,
         )
     return found
@@ -188,7 +186,7 @@ def _selectors(board: Scoreboard, inference: Inference) -> dict[str, SelectorRec
 
 def _crossings(board: Scoreboard, inference: Inference) -> list[CrossingRecord]:
     names, curves = list(board.learners), defaultdict(list)
-    for position, case in sorted(enumerate(board.cases), key=lambda each: each[1].layout.n):
+    for position, case in sorted(enumerate(board.cases), key=lambda pair: pair[1].layout.n):
         curves[case.entry.name].append(position)
     order = dict.fromkeys(case.entry.name for case in board.cases)
     several = {name: np.array(curves[name]) for name in order if len(curves[name]) > 1}
@@ -201,35 +199,35 @@ def _crossings(board: Scoreboard, inference: Inference) -> list[CrossingRecord]:
                 continue
             sizes = [board.cases[case].layout.n for case in cases]
             along = Interval(band.estimate[cases], band.low[cases], band.high[cases])
-            for each in crossings(sizes, along):
-                first, later = (i, j) if each.ahead_first == "i" else (j, i)
-                n = Interval(each.estimate, each.low, each.high)
+            for crossing in crossings(sizes, along):
+                first, later = (i, j) if crossing.ahead_first == "i" else (j, i)
+                n = Interval(crossing.estimate, crossing.low, crossing.high)
                 found[distribution].append(
                     CrossingRecord(distribution, names[first], names[later], n)
                 )
-    return [each for crossed in found.values() for each in crossed]
+    return [crossing for crossed in found.values() for crossing in crossed]
 
 
 def judge(learners: Sequence[str], cases: Sequence[CaseRecord], inference: Inference) -> Result:
     """The result of any table of losses, whoever measured them."""
-    found = verdict(learners, cases, inference)
+    found = _verdict(learners, cases, inference)
     return Result(learners=list(learners), cases=list(cases), **vars(found))
 
 
-def verdict(learners: Sequence[str], cases: Sequence[CaseRecord], inference: Inference) -> Verdict:
+def _verdict(learners: Sequence[str], cases: Sequence[CaseRecord], inference: Inference) -> Verdict:
     game, summaries = inference.game, inference.summaries
 
     def named(indices: Sequence[int]) -> list[str]:
         return [learners[index] for index in indices]
 
-    replications = np.array([each.replications for each in summaries]).T
+    replications = np.array([summary.replications for summary in summaries]).T
     is_wide = (
         0 < inference.margin < (inference.max_regret.high - inference.max_regret.low).max() / 2
     )
     return Verdict(
         loss=Losses(
             estimate=game.losses,
-            standard_error=np.array([each.standard_error for each in summaries]).T,
+            standard_error=np.array([summary.standard_error for summary in summaries]).T,
             replications=replications,
             failures=np.zeros_like(replications),
             one_class=np.zeros_like(replications),

@@ -78,7 +78,7 @@ def prepare_cases(
     design, seed = asker.design, asker.design.settings.seed
     parcels = [asker.pack(design.problem(entry.strategy)) for entry in entries]
     answers = asker.ask(
-        [(questions.facts, [each], (seed, purpose != "search")) for each in parcels]
+        [(questions.facts, [parcel], (seed, purpose != "search")) for parcel in parcels]
     )
     for entry, answer in zip(entries, answers, strict=True):
         if not isinstance(answer, Failure):
@@ -89,7 +89,9 @@ def prepare_cases(
         for size in entry.sizes
         if isinstance(size, KLSize) and not isinstance(answers[position], Failure)
     }
-    sized = asker.ask([(questions.size, [each], (seed, *key[1:])) for key, each in sizings.items()])
+    sized = asker.ask(
+        [(questions.size, [parcel], (seed, *key[1:])) for key, parcel in sizings.items()]
+    )
     kl_sizes: list[dict[tuple[str | None, float], SampleSize]] = [{} for _ in entries]
     for (position, method, delta), answer in zip(sizings, sized, strict=True):
         if isinstance(answer, Failure):

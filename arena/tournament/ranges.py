@@ -27,7 +27,7 @@ def default_range(declared: Parameter) -> Parameter | None:
 
 def named_range(strategy: Strategy, key: str, span: Any) -> Parameter:
     """The range of one setting or of n: `[low, high]`, a list of choices, or None for its own."""
-    known = {"n": SIZE} | {name: each for name, (each, _) in strategy.settings().items()}
+    known = {"n": SIZE} | {name: declared for name, (declared, _) in strategy.settings().items()}
     if key not in known:
         raise InputError(
             f"Cannot search '{key}': there is no such parameter. {suggest(key, [*known, 'all'])}"

@@ -57,6 +57,7 @@ from .modifiers import Rotation as Rotation
 from .non_normal import HeavyTails as HeavyTails
 from .non_normal import LogisticTruth as LogisticTruth
 from .non_normal import Skewed as Skewed
+from .non_normal import Triangular as Triangular
 from .nonlinear_targets import Doppler as Doppler
 from .nonlinear_targets import Friedman1 as Friedman1
 from .nonlinear_targets import Friedman2 as Friedman2
@@ -75,6 +76,5 @@ from .shifts import Extrapolation as Extrapolation
 from .shifts import Shortcut as Shortcut
 from .shifts import TestShift as TestShift
 from .table import Table as Table
-from .triangular import Triangular as Triangular
 
 def arena_strategies() -> list[type[arena.Strategy]]: ...

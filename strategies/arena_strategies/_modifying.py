@@ -130,7 +130,7 @@ def mapped(
     """Components with new means, and new covariances made from variances [d] or a matrix."""
     ones = np.ones(np.size(parts[0].mean))
     distinct = {id(part.covariance): part.covariance for part in parts}
-    reshaped = {key: reshape(ones * np.asarray(each)) for key, each in distinct.items()}
+    reshaped = {key: reshape(ones * np.asarray(matrix)) for key, matrix in distinct.items()}
     return [
         replace(
             part, mean=move(ones * np.asarray(part.mean)), covariance=reshaped[id(part.covariance)]

@@ -12,12 +12,17 @@ from arena.gaussian.normal import shifted_bayes_error
 from arena_strategies._common import (
     KnowsLinearErrors,
     binomial,
+    class_errors,
     coins,
     dim_param,
     distance_param,
     prior_param,
+    squared_lengths,
     unit_quadrature,
 )
+
+# The mean and the variance of one feature.
+_MOMENTS = {"exponential": (1, 1), "uniform": (1 / 2, 1 / 12), "binary": (1 / 2, 1 / 4)}
 
 
 class HeavyTails(KnowsLinearErrors):
@@ -38,7 +43,7 @@ class HeavyTails(KnowsLinearErrors):
         return X, y
 
     def posterior(self, X: Floats) -> Floats:
-        common = self.freedom + self.distance**2 / 4 + np.einsum("md,md->m", X, X)
+        common = self.freedom + self.distance**2 / 4 + squared_lengths(X)
         pull = X @ np.full(self.dim, 2 * self._centre)
         return sigmoid((self.freedom + self.dim) * np.arctanh(pull / common))
 
@@ -142,4 +147,31 @@ class LogisticTruth(Strategy):
         return sums.ravel(), (density * np.tile(weights, 2) / 2).ravel()
 
 
-_MOMENTS = {"exponential": (1, 1), "uniform": (1 / 2, 1 / 12), "binary": (1 / 2, 1 / 4)}
+class Triangular(KnowsLinearErrors):
+    """One feature on [0, 1], with density 2x in class 1 and 2 - 2x in class 0.
+
+    Attacks rules that trust single rows: the classes overlap everywhere, so 1-NN tends to an error
+    of 1/3 where 1/4 is possible. Source: Cover and Hart (1967).
+    """
+
+    def sample(self, rng: np.random.Generator, n: int) -> tuple[Floats, Integers]:
+        x = rng.random(n)
+        return x[:, None], coins(rng, x, n)
+
+    def posterior(self, X: Floats) -> Floats:
+        return np.clip(X[:, 0], 0, 1)
+
+    def bayes_error(self) -> float:
+        return 0.25
+
+    def class_prior(self) -> float:
+        return 0.5
+
+    def linear_class_errors(self, w: Floats, b: Floats) -> Floats:
+        cut = np.clip(-b / w[:, 0], 0, 1)
+        left = np.column_stack([cut - cut**2 / 2, cut**2 / 2])  # P(x < cut and y = k)
+        above = np.where(w > 0, 0.5 - left, left)
+        return class_errors(above[:, 0], above[:, 1], 0.5)
+
+    def linear_auc(self, w: Floats) -> Floats:
+        return np.where(w[:, 0] > 0, 5 / 6, 1 / 6)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import arena
-from arena_strategies.triangular import Triangular
+from arena_strategies.non_normal import Triangular
 from commandline import arena_command, write
 
 OLD = Path(__file__).with_name("version_0_1")

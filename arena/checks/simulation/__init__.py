@@ -17,7 +17,7 @@ from arena.checks.simulation.evidence import (
     IsClass,
     IsDeviationsAbove,
     IsLikeliest,
-    Lens,
+    Scaling,
     Trial,
 )
 from arena.contracts import deadline
@@ -91,17 +91,17 @@ def examine(
     drawn, y = checked_sample(strategy, rng, min(call * CALLS, 256), dimension)
     imputer = Imputer.fit(drawn[None], facts.missing_columns)
     X = imputer(drawn[None])[0]
-    lens = Lens.fit(X, effort.columns, rng, facts.missing_columns)
+    scaling = Scaling.fit(X, effort.columns, rng, facts.missing_columns)
     events = _events(y, facts)
     # One event stands for all where a fault would show in any: the one nearest to an even split.
-    pilot = Batch(strategy, facts, lens, X, y, drawn)
+    pilot = Batch(strategy, facts, scaling, X, y, drawn)
     main = min(events, key=lambda event: abs(event.happened(pilot).mean() - 0.5))
-    rules = formulas.varied_rules(X, main.happened(pilot), lens, rng)
+    rules = formulas.varied_rules(X, main.happened(pilot), scaling, rng)
     trials: list[Trial] = [
         rows.FreshRows(),
         *([] if _may_repeat_rows(strategy, facts, rng) else [rows.NoPool()]),
-        rows.Order(lens, events),
-        rows.OneDistribution(lens, main),
+        rows.Order(scaling, events),
+        rows.OneDistribution(scaling, main),
         *([rows.ClassCounts(main)] if facts.classes else []),
         *_formula_trials(pilot, events, rules),
     ]
@@ -117,7 +117,7 @@ def examine(
         deadline.allow()
         calls = [checked_sample(strategy, rng, call, dimension) for _ in range(CALLS)]
         drawn, y = (read_only(np.concatenate(arrays)) for arrays in zip(*calls, strict=True))
-        batch = Batch(strategy, facts, lens, imputer(drawn[None])[0], y, drawn)
+        batch = Batch(strategy, facts, scaling, imputer(drawn[None])[0], y, drawn)
         for trial in active:
             trial.rows += len(y)
             trial.observe(batch)
@@ -144,7 +144,7 @@ def _events(y: Outputs, facts: Facts) -> list[Event]:
 
 
 def _formula_trials(pilot: Batch, events: list[Event], rules: LinearRule) -> Iterator[Trial]:
-    strategy, facts, lens = pilot.strategy, pilot.facts, pilot.lens
+    strategy, facts, scaling = pilot.strategy, pilot.facts, pilot.scaling
     if facts.classes is None:
         if facts.linear_formulas and not facts.missing_columns:
             yield formulas.LinearResiduals(strategy, pilot.X, pilot.y, rules)
@@ -152,13 +152,15 @@ def _formula_trials(pilot: Batch, events: list[Event], rules: LinearRule) -> Ite
             yield formulas.NormalTails()
             for z in formulas.DEVIATIONS:
                 event = IsDeviationsAbove(z)
-                yield formulas.Residuals(lens, event, "normal_target", len(formulas.DEVIATIONS))
+                yield formulas.Residuals(scaling, event, "normal_target", len(formulas.DEVIATIONS))
         return
     if facts.shares is not None:
         yield formulas.ClassPrior(facts.shares)
     if facts.has_conditional:
         yield formulas.LogOddsScale(events[0] if facts.classes == 2 else IsLikeliest())
-        yield from (formulas.Residuals(lens, event, "posterior", len(events)) for event in events)
+        yield from (
+            formulas.Residuals(scaling, event, "posterior", len(events)) for event in events
+        )
     if facts.bayes_error is not None and facts.has_conditional:
         yield formulas.BayesError(facts.bayes_error, facts.classes)
     elif facts.bayes_error is not None:

@@ -32,7 +32,7 @@ Views = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Lens:
+class Scaling:
     """Maps some features into [-1, 1]. It is fixed before any row that is bet on is drawn."""
 
     columns: Integers  # [c]
@@ -43,7 +43,7 @@ class Lens:
     @classmethod
     def fit(
         cls, X: Floats, most_columns: int, rng: np.random.Generator, gappy: tuple[int, ...] = ()
-    ) -> "Lens":
+    ) -> "Scaling":
         low, lower, centre, upper, high = np.sort(X, axis=0)[np.arange(5) * (len(X) - 1) // 4]
         scale = np.where(upper > lower, upper - lower, np.where(high > low, high - low, 1.0))
         # Authors put their signal in the first features, so those are always among the chosen.
@@ -51,17 +51,17 @@ class Lens:
         others = rng.permutation(np.arange(first, X.shape[1]))[: most_columns - first]
         return cls(np.concatenate([np.arange(first), np.sort(others)]), centre, scale, gappy)
 
-    def towards(self, scouts: Floats, weights: Floats, X: Floats) -> Floats:
-        """X[m, d] along the weighted sum of scouts[k, d], squashed into [-1, 1].
+    def project(self, guides: Floats, weights: Floats, X: Floats) -> Floats:
+        """X[m, d] along the weighted sum of other rows, guides[k, d], squashed into [-1, 1].
 
         All features take part, so this sees a pattern that is too faint in any one of them.
         """
-        direction = (weights @ scouts - weights.sum() * self.centre) / self.scale
+        direction = (weights @ guides - weights.sum() * self.centre) / self.scale
         slope = direction / (np.linalg.norm(direction) or 1) / self.scale
         return np.asarray(np.tanh(X @ slope - self.centre @ slope))
 
     def describe(self, view: int) -> str:
-        """The name of a row of `Batch.views`. The one after the last stands for `towards`."""
+        """The name of a row of `Batch.views`. The one after the last stands for `project`."""
         if view == 0:
             return "the share"
         if view > 3 * len(self.columns):
@@ -90,7 +90,7 @@ class Batch:
 
     strategy: Strategy
     facts: Facts
-    lens: Lens
+    scaling: Scaling
     X: Floats
     y: Outputs
     drawn: Floats
@@ -102,10 +102,10 @@ class Batch:
     @cached_property
     def levels(self) -> Views:
         """The chosen features, centred and clipped to [-1, 1]: [c, m]."""
-        columns = self.lens.columns
+        columns = self.scaling.columns
         levels = self.X.T[columns]
-        levels -= self.lens.centre[columns, None]
-        levels /= 1.5 * self.lens.scale[columns, None]
+        levels -= self.scaling.centre[columns, None]
+        levels /= 1.5 * self.scaling.scale[columns, None]
         return np.clip(levels, -1, 1, out=levels).astype(np.float32, order="C")
 
     @cached_property

@@ -10,7 +10,7 @@ from arena.checks.simulation.evidence import (
     Event,
     IsClass,
     IsLikeliest,
-    Lens,
+    Scaling,
     Trial,
     ZeroMeans,
     rounding,
@@ -106,8 +106,8 @@ class Residuals(ZeroMeans):
 
     _GRIDS = ((2, 32), (4, 8), (12, 2))  # features, and cells along each
 
-    def __init__(self, lens: Lens, event: Event, name: str, siblings: int) -> None:
-        self.lens, self.event, self.name, self.siblings = lens, event, name, siblings
+    def __init__(self, scaling: Scaling, event: Event, name: str, siblings: int) -> None:
+        self.scaling, self.event, self.name, self.siblings = scaling, event, name, siblings
         self.bands = np.zeros((3, len(_BANDS) + 1))  # rows, their posteriors, their labels
 
     def totals(self, batch: Batch) -> tuple[Floats, Floats]:
@@ -119,8 +119,8 @@ class Residuals(ZeroMeans):
         )
         self.bands += [count, declared, ones]
         viewed = totals_of(batch.views * residuals.astype(np.float32))
-        (scouts, staked), (known, unseen) = np.split(batch.X, 2), np.split(residuals, 2)
-        pooled = totals_of(self.lens.towards(scouts, known, staked)[None] * unseen)
+        (guides, staked), (known, unseen) = np.split(batch.X, 2), np.split(residuals, 2)
+        pooled = totals_of(self.scaling.project(guides, known, staked)[None] * unseen)
         ordered = np.array([residuals[_by_cell(batch, *grid)] for grid in self._GRIDS])
         paired = totals_of(ordered[:, ::2] * ordered[:, 1::2])
         return (
@@ -140,7 +140,7 @@ class Residuals(ZeroMeans):
         elif kind < len(self.evidence) - len(self._GRIDS):
             fault = (
                 f"its error in the chance of {self.event.words} varies with "
-                f"{self.lens.describe(view)} (mean product {mean:.2g}, where 0 is right)"
+                f"{self.scaling.describe(view)} (mean product {mean:.2g}, where 0 is right)"
             )
         else:
             fault = f"in small regions of x it is off by about {abs(2 * mean) ** 0.5:.2g}"
@@ -287,16 +287,16 @@ class LinearResiduals(ZeroMeans):
         )
 
 
-def varied_rules(X: Floats, y: Flags, lens: Lens, rng: np.random.Generator) -> LinearRule:
+def varied_rules(X: Floats, y: Flags, scaling: Scaling, rng: np.random.Generator) -> LinearRule:
     """Rules that cut through the rows X: from the nearest mean to random, of several lengths."""
-    standard = np.clip((X - lens.centre) / lens.scale, -3, 3)
+    standard = np.clip((X - scaling.centre) / scaling.scale, -3, 3)
     signal = (y - y.mean()) @ standard
     w = rng.standard_normal((_RULES, X.shape[1])) / np.sqrt(X.shape[1])
     w *= np.geomspace(0.05, 20, _RULES)[:, None]
     w += signal / (np.linalg.norm(signal) or 1)
     w[-1, 1:] = 0
     w *= (rng.choice([-1, 1], _RULES) * 10 ** rng.uniform(-1, 1, _RULES))[:, None]
-    slopes = w / lens.scale
+    slopes = w / scaling.scale
     cuts = np.sort(X @ slopes.T, axis=0)[rng.integers(len(X) // 5, 4 * len(X) // 5, _RULES)]
     # The jitter keeps a boundary off the rows of a discrete strategy, where rounding would decide.
     jitter = 0.1 * np.linalg.norm(w, axis=1) * rng.standard_normal(_RULES)

@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.arrays import Floats, Integers
-from arena.checks.simulation.evidence import CALLS, Batch, Event, Lens, Trial, ZeroMeans, totals_of
+from arena.checks.simulation.evidence import (
+    CALLS,
+    Batch,
+    Event,
+    Scaling,
+    Trial,
+    ZeroMeans,
+    totals_of,
+)
 from arena.contracts.strategy import Strategy
 from arena.contracts.streams import splitmix
 from arena.errors import ContractError
@@ -25,8 +33,8 @@ def check_repeatable(strategy: Strategy, twin: Strategy, rng: np.random.Generato
     """Equal generators must give equal rows, also in `twin`, a copy such as a worker has."""
     generators = [copy.deepcopy(rng), copy.deepcopy(rng), rng]
     draws = [
-        checked_sample(each, generator, 64)
-        for each, generator in zip((strategy, strategy, twin), generators, strict=True)
+        checked_sample(source, generator, 64)
+        for source, generator in zip((strategy, strategy, twin), generators, strict=True)
     ]
     (X, y), (X_again, _), _ = draws
     if X.flags.writeable and np.shares_memory(X, X_again):
@@ -59,8 +67,8 @@ class Order(ZeroMeans):
 
     name = "independent_rows"
 
-    def __init__(self, lens: Lens, events: Sequence[Event]) -> None:
-        self.lens, self.events = lens, events
+    def __init__(self, scaling: Scaling, events: Sequence[Event]) -> None:
+        self.scaling, self.events = scaling, events
 
     def totals(self, batch: Batch) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         values = np.vstack([*(event.happened(batch) for event in self.events), batch.levels / 2])
@@ -73,9 +81,9 @@ class Order(ZeroMeans):
 
     def complaint(self) -> str:
         kind, mean = self.worst
-        pattern, value = divmod(kind, len(self.lens.columns) + len(self.events))
+        pattern, value = divmod(kind, len(self.scaling.columns) + len(self.events))
         is_output = value < len(self.events)
-        feature = "label" if is_output else self.lens.describe(value - len(self.events) + 1)
+        feature = "label" if is_output else self.scaling.describe(value - len(self.events) + 1)
         what = f"the share of {self.events[value].words}" if is_output else feature
         amount = f" by {2 * abs(mean):.2g}" if is_output else ""
         fault = (
@@ -218,8 +226,8 @@ class OneDistribution(ZeroMeans):
     name = "one_distribution"
     two_sided = False
 
-    def __init__(self, lens: Lens, event: Event) -> None:
-        self.lens, self.event = lens, event
+    def __init__(self, scaling: Scaling, event: Event) -> None:
+        self.scaling, self.event = scaling, event
 
     def totals(self, batch: Batch) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         sums, squares, happened = [], [], self.event.happened(batch)
@@ -227,8 +235,8 @@ class OneDistribution(ZeroMeans):
             values = batch.views * (side * np.float32(0.5))
             calls = values.reshape(len(values), CALLS // 2, 2, 2, -1)
             gaps = calls[:, :, 0] - calls[:, :, 1]
-            scouted, staked = gaps.sum(axis=3).transpose(2, 0, 1)
-            sums.append((np.sign(scouted) * staked).sum(axis=1))
+            guiding, staked = gaps.sum(axis=3).transpose(2, 0, 1)
+            sums.append((np.sign(guiding) * staked).sum(axis=1))
             squares.append(np.einsum("kpm,kpm->k", gaps[:, :, 1], gaps[:, :, 1]))
         pooled = totals_of(self._boundary_gaps(batch)[None])
         return np.concatenate([*sums, pooled[0]]), np.concatenate([*squares, pooled[1]])
@@ -238,8 +246,8 @@ class OneDistribution(ZeroMeans):
         signs = (2.0 * self.event.happened(batch) - 1).reshape(CALLS // 2, 2, 2, -1)
         gaps = []
         for X, sign in zip(batch.X.reshape(*signs.shape, -1), signs, strict=True):
-            scouts, staked = (np.concatenate(X[:, half]) for half in (0, 1))
-            along = self.lens.towards(scouts, np.append(sign[0, 0], -sign[1, 0]), staked)
+            guides, staked = (np.concatenate(X[:, half]) for half in (0, 1))
+            along = self.scaling.project(guides, np.append(sign[0, 0], -sign[1, 0]), staked)
             first, second = along.reshape(2, -1) * sign[:, 1]
             gaps.append((first - second) / 2)
         return np.concatenate(gaps)
@@ -248,7 +256,7 @@ class OneDistribution(ZeroMeans):
         kind, mean = self.worst
         label, view = divmod(kind, len(self.evidence) // 2)
         rows = self.event.words if label else f"the rows outside {self.event.words}"
-        what = f"{self.lens.describe(view)} {'in' if view else 'of'} {rows}"
+        what = f"{self.scaling.describe(view)} {'in' if view else 'of'} {rows}"
         return (
             "sample's distribution changes between calls: "
             f"{what if label < 2 else 'the boundary'} moves by about {8 * mean:.2g} (on a scale "

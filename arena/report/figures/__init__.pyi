@@ -1,6 +1,5 @@
 from . import canvas as canvas
 from . import curves as curves
-from . import diagnostics as diagnostics
 from . import league as league
 from . import maps as maps
 from . import portraits as portraits

@@ -89,10 +89,15 @@ def panel(
     width: float, height: float, *, left: float, right: float, top: float, bottom: float
 ) -> tuple[Figure, Axes]:
     """A figure with axes of `height`, inside margins."""
-    full = top + height + bottom
-    figure = sheet(width, full)
-    box = left / width, bottom / full, (width - left - right) / width, height / full
-    return figure, figure.add_axes(box)
+    figure = sheet(width, top + height + bottom)
+    return figure, axes_at(figure, left, top, width - left - right, height)
+
+
+def axes_at(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    """In points from the top left corner."""
+    across, down = figure.get_size_inches() * 72
+    box = left / across, 1 - (top + height) / down, width / across, height / down
+    return figure.add_axes(box)
 
 
 def write(figure: Figure, x: float, y: float, text: str, **style: Any) -> None:

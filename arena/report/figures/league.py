@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from arena.report.figures.canvas import SMALL, fit, sheet, widest, width_of, write
+from arena.report.figures.canvas import SMALL, axes_at, fit, sheet, widest, width_of, write
 from arena.report.figures.palette import BLUE, FAINT, HEAT, INK, MUTED, PAPER, heat
-from arena.report.text import percent
 from arena.report.view import View
 
 Themes = Mapping[str, Sequence[str]]  # the names of each one's cases
@@ -34,13 +33,6 @@ def standings(
     return figure
 
 
-def _box(
-    figure: Figure, left: float, top: float, width: float, height: float
-) -> tuple[float, float, float, float]:
-    across, down = figure.get_size_inches() * 72
-    return left / across, 1 - (top + height) / down, width / across, height / down
-
-
 def _grid(figure: Figure, view: View, themes: Themes, left: float, top: float) -> None:
     played = [case.name for case in view.result.cases]
     columns = {
@@ -50,7 +42,7 @@ def _grid(figure: Figure, view: View, themes: Themes, left: float, top: float) -
     }
     width, rows = figure.get_figwidth() * 72 - left - _BARS - 10, len(view.ranking)
     cells = sum(map(len, columns.values())) + _GAP * (len(columns) - 1)
-    axes = figure.add_axes(_box(figure, left, top, width, _ROW * rows))
+    axes = axes_at(figure, left, top, width, _ROW * rows)
     axes.set(xlim=(0, cells), ylim=(rows, 0))
     axes.set_axis_off()
     start, cell = 0.0, width / cells
@@ -72,11 +64,11 @@ def _rows(figure: Figure, view: View, marked: Collection[str], left: float, top:
     """Each learner's name, and its maximum regret as a bar."""
     regret, rows = view.result.max_regret, len(view.ranking)
     start = figure.get_figwidth() * 72 - _BARS
-    axes = figure.add_axes(_box(figure, start + 36, top, _BARS - 40, _ROW * rows))
+    axes = axes_at(figure, start + 36, top, _BARS - 40, _ROW * rows)
     reach = regret.high if view.has_intervals else regret.estimate
     axes.set(xlim=(0, reach.max() or 1), ylim=(rows, 0))
     axes.set_axis_off()
-    interval = f", {percent(view.result.confidence)} interval" if view.has_intervals else ""
+    interval = f", {view.interval_title}" if view.has_intervals else ""
     write(figure, start, top - 10, f"max regret{interval}", size=SMALL, color=MUTED)
     for row, at in enumerate(view.ranking):
         is_marked, y = view.result.learners[at] in marked, top + _ROW * (row + 0.5)
@@ -93,7 +85,7 @@ def _key(figure: Figure, left: float, y: float) -> None:
     write(figure, left, y, "●", color=BLUE, size=SMALL - 2)
     write(figure, left + 10, y, best, size=SMALL, color=MUTED)
     start = left + width_of(best, SMALL) + 30
-    axes = figure.add_axes(_box(figure, start, y - 4.5, 72, 9))
+    axes = axes_at(figure, start, y - 4.5, 72, 9)
     axes.pcolormesh([range(len(HEAT) - 2)], cmap=ListedColormap(HEAT[2:]))
     axes.set_axis_off()
     write(figure, start + 78, y, "more regret", size=SMALL, color=MUTED)

@@ -12,7 +12,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from arena.arrays import Floats
 from arena.evaluation.witness import GRID, unpack
-from arena.report.figures.canvas import SMALL, fit, panel, round_ticks, sheet, width_of, write
+from arena.report.figures.canvas import (
+    SMALL,
+    axes_at,
+    fit,
+    panel,
+    round_ticks,
+    sheet,
+    width_of,
+    write,
+)
 from arena.report.figures.palette import CLASSES, FAINT, INK, LEVELS, MUTED, RULE, SERIES
 from arena.report.text import plural
 
@@ -90,10 +99,9 @@ class _Area:
 
     def framed(self, label: str = "") -> Axes:
         """Axes for the unit square that fill it, under a line with the `label`."""
-        across, down = self.figure.get_size_inches() * 72
-        height = self.height - (_LINE if label else 0)
-        box = self.x / across, 1 - (self.y + self.height) / down, self.width / across, height / down
-        axes = self.figure.add_axes(box, xlim=(0, 1), ylim=(0, 1))
+        line = _LINE if label else 0
+        axes = axes_at(self.figure, self.x, self.y + line, self.width, self.height - line)
+        axes.set(xlim=(0, 1), ylim=(0, 1))
         axes.set_axis_off()
         axes.plot([0, 1, 1, 0, 0], [0, 0, 1, 1, 0], color=RULE, lw=0.8, clip_on=False)
         write(self.figure, self.x, self.y + 5, fit(label, self.width, SMALL), size=SMALL)

@@ -60,7 +60,7 @@ def maximum_regrets(view: View, width: float) -> Figure:
     unit = "" if view.measure in ("loss", "score") else f" in {view.measure}"
     title = fit(f"Maximum regret{unit}", 0.86 * (width - right), SMALL)
     write(figure, left if roomy else 2, 9, title, weight="bold", size=SMALL)
-    bounded = f", with its {percent(result.confidence)} interval" if view.has_intervals else ""
+    bounded = f", with its {view.interval_title}" if view.has_intervals else ""
     key = f"Thin marks: the regret on each case. Dot: the largest{bounded}."
     below = top + row * len(ranking) + 28
     for line, text in enumerate([key] if roomy else key.replace(". ", ".\n").splitlines()):

@@ -1,6 +1,6 @@
 """The sections on the game: regrets, the matrix C, the losses and which learners to keep."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def one_table(view: View) -> list[Block]:
         "max regret": [view.number(regret.estimate[at]) for at in shown],
     }
     if view.has_intervals:
-        columns[_interval(view)] = [view.span(regret.low[at], regret.high[at]) for at in shown]
+        columns[view.interval_title] = [view.span(regret.low[at], regret.high[at]) for at in shown]
     align = "<".ljust(len(columns), ">") + "<<"
     for part, title in enumerate(("loses to", "on case")):
         columns[title] = [view.beaten_by(at)[part] or "" for at in shown]
@@ -92,8 +92,8 @@ def _regret_table(view: View, name: str) -> TableBlock:
     header, align = ["learner", "max regret", view.mean_measure, "mean rank"], "<>>>"
     caption = f"Each learner's maximum regret in {view.measure}, and its means over the cases."
     if view.has_intervals:
-        header, align = [*header[:2], _interval(view), *header[2:], "standing"], "<>>>><"
-        caption += f" A mean's {_interval(view)} is in brackets." if mean else ""
+        header, align = [*header[:2], view.interval_title, *header[2:], "standing"], "<>>>><"
+        caption += f" A mean's {view.interval_title} is in brackets." if mean else ""
     rows = [list(row(at)) for at in view.ranking]
     return TableBlock(name, header, rows, align, caption, "the best of its column")
 
@@ -326,10 +326,6 @@ def selectors(view: View) -> Section | None:
     )
 
 
-def _interval(view: View) -> str:
-    return f"{percent(view.result.confidence)} interval"
-
-
 def _plus_minus(view: View, reach: float) -> str:
     """Rounded up, so that no estimate passes for exact."""
     step = 10**view.decimals
@@ -338,3 +334,33 @@ def _plus_minus(view: View, reach: float) -> str:
 
 def _left_out(shown: int, count: int, what: str, file: str) -> str:
     return f"These are {shown:,} {what} of {count:,}; {file} has all." if shown < count else ""
+
+
+def standings(view: View, marked: Collection[str] = (), strong_means: str = "") -> TableBlock:
+    """A league's table: safest first, with the `marked` learners in bold."""
+    result, regret = view.result, view.result.max_regret
+    interval = [view.interval_title] if view.has_intervals else []
+    is_wide = view.medium != "summary"
+
+    def row(at: int) -> Iterator[TableCell | str]:
+        is_marked = result.learners[at] in marked
+        yield TableCell(view.name(at), strong=is_marked)
+        yield TableCell(view.number(regret.estimate[at], True), strong=is_marked)
+        if interval:
+            yield " to ".join(view.number(end[at], True) for end in (regret.low, regret.high))
+        yield view.number(view.regret[at].mean(), True)
+        yield str((view.regret[at] == 0).sum())
+        if is_wide:
+            yield f"{result.mean_rank[at]:.1f}"
+            yield view.beaten_by(at)[1] or ""
+
+    header = ["learner", "max regret", *interval, "mean regret", "best on"]
+    align = "<".ljust(len(header), ">")
+    if is_wide:
+        header, align = [*header, "mean rank", "worst case"], f"{align}><"
+    caption = (
+        f"Regret in {view.measure} over {len(result.cases)} cases: how far a learner is behind the "
+        "best one on a case. 'Best on' counts the cases on which it has the best estimate."
+    )
+    rows = [list(row(at)) for at in view.ranking]
+    return TableBlock("standings", header, rows, align, caption, strong_means)

@@ -34,10 +34,12 @@ def learning_curves(view: View) -> Section | None:
     named = {result.learners[at] for at in view.ranking[: len(SERIES)]}
 
     def card(name: str) -> Card:
-        own = [each for each in crossings if each.distribution == name]
-        seen = [each for each in own if {each.ahead_first, each.ahead_later} <= named]
+        own = [crossing for crossing in crossings if crossing.distribution == name]
+        seen = [
+            crossing for crossing in own if {crossing.ahead_first, crossing.ahead_later} <= named
+        ]
         marked = seen[:_CROSSINGS_EACH]
-        lines = [f"{_overtaking(each)}." for each in marked]
+        lines = [f"{_overtaking(crossing)}." for crossing in marked]
         if rest := len(own) - len(marked):
             lines.append(f"{plural(rest, 'crossing')} not marked: see the table below.")
         chart = Chart(
@@ -124,13 +126,13 @@ def _more_panels(count: int, file: str) -> str:
 def _crossing_table(crossings: Iterable[CrossingRecord]) -> TableBlock:
     rows = [
         [
-            each.distribution,
-            each.ahead_first,
-            each.ahead_later,
-            f"{each.n.estimate:,.0f}",
-            f"{each.n.low:,.0f} to {each.n.high:,.0f}",
+            crossing.distribution,
+            crossing.ahead_first,
+            crossing.ahead_later,
+            f"{crossing.n.estimate:,.0f}",
+            f"{crossing.n.low:,.0f} to {crossing.n.high:,.0f}",
         ]
-        for each in crossings
+        for crossing in crossings
     ]
     header = ["distribution", "ahead first", "ahead later", "at n", "between"]
     return TableBlock(

@@ -117,12 +117,12 @@ def cases(result: "Result") -> Columns:
 def crossings(result: "Result") -> Columns:
     found = result.crossings
     return {
-        "distribution": [each.distribution for each in found],
-        "ahead_first": [each.ahead_first for each in found],
-        "ahead_later": [each.ahead_later for each in found],
-        "n": [each.n.estimate for each in found],
-        "low": [each.n.low for each in found],
-        "high": [each.n.high for each in found],
+        "distribution": [crossing.distribution for crossing in found],
+        "ahead_first": [crossing.ahead_first for crossing in found],
+        "ahead_later": [crossing.ahead_later for crossing in found],
+        "n": [crossing.n.estimate for crossing in found],
+        "low": [crossing.n.low for crossing in found],
+        "high": [crossing.n.high for crossing in found],
     }
 
 

@@ -119,8 +119,8 @@ class Column:
         code_of = {key: code for code, key in enumerate(spellings)}
         return Categories(
             np.array([*(code_of[key] for key in keys), -1])[indices],
-            tuple(tidy(each[0]) for each in spellings.values()),
-            tuple(tuple(each) for each in spellings.values() if len(each) > 1),
+            tuple(tidy(group[0]) for group in spellings.values()),
+            tuple(tuple(group) for group in spellings.values() if len(group) > 1),
         )
 
     def without(self, codes: Sequence[str]) -> "Column":

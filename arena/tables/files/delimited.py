@@ -141,7 +141,7 @@ def _find_separator(lines: list[str]) -> tuple[str, int]:
     if one_name and all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", line) for line in lines[1:]):
         return ";", _usual_width(lines, ";")[0]  # one column, perhaps with decimal commas
     found = {separator: _usual_width(lines, separator) for separator in _SEPARATORS}
-    best = max(_SEPARATORS, key=lambda each: (found[each][0] > 1, found[each][1]))
+    best = max(_SEPARATORS, key=lambda sign: (found[sign][0] > 1, found[sign][1]))
     if found[best][0] > 1:
         return best, found[best][0]
     width, agreeing = _usual_width(lines, " ")

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arena.errors import InputError, ParameterError, suggest
+from arena.errors import InputError, ParameterError, suggest_file
 from arena.tables.files.cells import Decimal, flags, read_numbers
 from arena.tables.files.columns import Origin, text_column, typed_column
 from arena.tables.files.delimited import Grid, is_arff, split_arff, split_csv
@@ -93,9 +93,8 @@ def read_table(
             return _read_grid(grid, Source(path.name, "xlsx", sheet=title), header, decimal)
         return _read_text(path, header, decimal, encoding)
     except FileNotFoundError:
-        beside = [each.name for each in path.parent.glob(f"*{path.suffix}")]
-        hint = suggest(path.name, beside) if beside else ""
-        raise InputError(f"There is no file {path}. {hint}".strip()) from None
+        hint = suggest_file(path, f"*{path.suffix}")
+        raise InputError(f"There is no file {path}.{hint}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
 
@@ -268,8 +267,8 @@ def _split_memory(name: str, data: Any) -> tuple[list[str], list[pa.Array], bool
     try:
         table, named = _as_dataframe(name, data)
         names = [str(label) if named else "" for label in table.columns]
-        for each in names:
-            each.encode()  # or it would fail only when the results are saved
+        for title in names:
+            title.encode()  # or it would fail only when the results are saved
         return names, [_cells(series) for _, series in table.items()], named
     except UnicodeEncodeError as error:
         raise InputError(
