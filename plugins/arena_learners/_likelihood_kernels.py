@@ -243,10 +243,7 @@ def _line_search(
                 slope += rows[_RESIDUALS, k] * rows[_CHANGES, k]
             if -descent <= 10 * slope <= descent and -size <= 4 * slope / curvature <= size:
                 break
-        low, high = (size, high) if slope < 0 else (low, size)
-        target = size - slope / curvature
-        if not low < target < high or (attempt and target > 8 * size):
-            target = (low + high) / 2 if high < math.inf else 8 * size + (size == 0)
+        target, low, high = bracketed_step(size, slope, curvature, low, high)
         move, size, misfit = target - size, target, 0.0
         for k in range(n):
             rows[_SCORES, k] += move * rows[_CHANGES, k]
@@ -259,6 +256,22 @@ def _line_search(
             rows[_RESIDUALS, k] -= weight * (rows[_SIGNS, k] < 0)
             rows[_CURVATURES, k] = (1 - weight) * odds * likelier * likelier
     return size, misfit
+
+
+@subroutine
+def bracketed_step(
+    size: float, slope: float, curvature: float, low: float, high: float
+) -> tuple[float, float, float]:
+    """The next size of a line search, and the bracket that the slope at `size` has narrowed.
+
+    Newton's step is wild where the loss is nearly flat. The bracket is then halved instead, or, as
+    long as it has no upper end, the size grows eightfold.
+    """
+    low, high = (size, high) if slope < 0 else (low, size)
+    target = size - slope / curvature
+    if not low < target < high or (size > 0 and target > 8 * size):
+        target = (low + high) / 2 if high < math.inf else 8 * size + (size == 0)
+    return target, low, high
 
 
 @subroutine

@@ -30,6 +30,7 @@ from arena_learners._lanes import (
     subroutine,
     total,
 )
+from arena_learners._likelihood_kernels import bracketed_step
 from arena_learners._matrix_kernels import (
     BLOCK,
     LANES,
@@ -343,10 +344,7 @@ def _line_search(
             slope = pull + inner + size * square
             if -descent <= 5 * slope <= descent and -size <= 3 * slope / curvature <= size:
                 break
-        low, high = (size, high) if slope < 0 else (low, size)
-        target = size - slope / curvature
-        if not low < target < high or (attempt and target > 8 * size):
-            target = (low + high) / 2 if high < math.inf else 8 * size + (size == 0)
+        target, low, high = bracketed_step(size, slope, curvature, low, high)
         misfit, size = _move(by_row, classes, target - size), target
     return size, misfit
 
