@@ -11,8 +11,11 @@ from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from arena.arrays import Flags, Floats
+from arena.arrays import Flags, Floats, Integers
+
+Bits = NDArray[np.uint64]  # sets, each a row of words
 
 _MOST_COMPARED = 4000  # cases, each with every other
 _MOST_ENUMERATED = 6e7  # bytes of partial covers, which take as long as a few calls to HiGHS
@@ -116,25 +119,53 @@ def _enumerate(cases: Flags, most: int) -> CompleteSets | None:
 
     HiGHS starts afresh for each cover, which is many times slower where they have few members.
     """
+    if len(cases) > _MOST_COMPARED:
+        return None
     count, cases = cases.shape[1], cases[cases.sum(axis=1).argsort(kind="stable")]
-    # Sets of learners and sets of cases are packed into bytes.
-    winners_of, lost_by = np.packbits(cases, axis=1), np.packbits(~cases.T, axis=1)
-    up_to = np.packbits(np.tri(count, dtype=bool), axis=1)
+    # Sets of learners and sets of cases are packed into bits.
+    winners_of, lost_by = _packed(cases), _packed(~cases.T)
+    up_to = _packed(np.tri(count, dtype=bool))
+    wins = cases.astype(np.float32)
+    apart_from = _packed(wins @ wins.T == 0)
     chosen, allowed = np.empty((1, 0), np.int32), up_to[-1:]
-    uncovered = np.packbits(np.ones((1, len(cases)), bool), axis=1)
+    uncovered, room = _packed(np.ones((1, len(cases)), bool)), len(_greedy_cover(cases))
     while (unfinished := uncovered.any(axis=1)).all():
-        byte = (uncovered > 0).argmax(axis=1)
-        bit = np.unpackbits(uncovered[np.arange(len(byte)), byte, None], axis=1).argmax(axis=1)
-        winners = winners_of[8 * byte + bit] & allowed
+        winners = winners_of[_first_bits(uncovered)] & allowed
         if np.bitwise_count(winners).sum() * (len(cases) / 8 + count) > _MOST_ENUMERATED:
             return None
-        parent, learner = np.nonzero(np.unpackbits(winners, axis=1))
+        parent, learner = np.nonzero(np.unpackbits(winners.view(np.uint8), 1, count, "little"))
+        uncovered, room = uncovered[parent] & lost_by[learner], room - 1
+        hopeful = _may_fit(uncovered, apart_from, room)
+        parent, learner, uncovered = parent[hopeful], learner[hopeful], uncovered[hopeful]
         chosen = np.column_stack([chosen[parent], learner.astype(np.int32)])
-        uncovered = uncovered[parent] & lost_by[learner]
         # A branch goes without the winners before its own, so no cover is found twice.
         allowed = allowed[parent] & ~(winners[parent] & up_to[learner])
     covers = np.sort(chosen[~unfinished][: most + 1]).tolist()
     return CompleteSets(covers, truncated=False, proven=True)
+
+
+def _may_fit(uncovered: Bits, apart_from: Bits, room: int) -> Flags:
+    """Whether `room` more members might do. Cases that share no winner need one each."""
+    left, places = uncovered, np.arange(len(uncovered))
+    for _ in range(room):
+        has_more = left.any(axis=1)
+        left, places = left[has_more], places[has_more]
+        left &= apart_from[_first_bits(left)]
+    hopeful = np.ones(len(uncovered), bool)
+    hopeful[places[left.any(axis=1)]] = False
+    return hopeful
+
+
+def _packed(flags: Flags) -> Bits:
+    padded = np.pad(flags, ((0, 0), (0, -flags.shape[1] % 64)))
+    return np.ascontiguousarray(np.packbits(padded, 1, "little")).view("<u8")
+
+
+def _first_bits(rows: Bits) -> Integers:
+    """Where the lowest set bit of each row is. None may be empty."""
+    place = (rows > 0).argmax(axis=1)
+    word = rows[np.arange(len(rows)), place]
+    return np.asarray(64 * place + np.bitwise_count(~word & (word - 1)))
 
 
 def _search(cases: Flags, most: int, work: float) -> CompleteSets:
