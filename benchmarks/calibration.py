@@ -100,6 +100,7 @@ TABLES = {
         Setting("rare_class", ("logistic", "knn", "majority"), 240, 300),
         Setting("skewed", ("lda", "naive_bayes", "tree"), 60, 200),
         Setting("mixed_types", LINES, 320, 400),
+        Setting("gaussian", LINES, 160, 200, {"dim": 4, "prior": 0.46}),
         Setting("waveform3", ("lda", "naive_bayes", "knn"), 96, 120),
         Setting("friedman1", ("ridge", "tree", "majority"), 80, 100),
         Setting("heteroscedastic", REGRESSORS, 64, 80),
@@ -145,7 +146,7 @@ def played(tournament: arena.Tournament) -> Iterator[tuple[Case, list[Scores]]]:
 
 def under(loss: int, scores: Scores, rows: np.ndarray) -> Scores:
     """Those replications, with only the columns that the loss needs."""
-    names = {"loss", *(column_name(kind, loss) for kind in ("loss", "parts", "undefined"))}
+    names = {"loss", *(column_name(kind, loss) for kind in ("loss", "parts", "jump", "undefined"))}
     return Scores(0, {name: scores.columns[name][rows] for name in names if name in scores.columns})
 
 

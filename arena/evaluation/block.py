@@ -14,6 +14,7 @@ from arena.contracts import deadline
 from arena.contracts.answers import Answers, Truth
 from arena.contracts.learner import Learner
 from arena.contracts.loss import PARTS, CostLoss, Loss
+from arena.contracts.outputs import Classes
 from arena.contracts.params import Configurable, param
 from arena.contracts.rules import CompositeRule, LinearRegressionRule, Rule, is_linear
 from arena.contracts.strategy import Strategy
@@ -24,9 +25,11 @@ from arena.evaluation.finite import as_table
 from arena.evaluation.imputation import Imputer
 from arena.evaluation.layout import Layout
 from arena.evaluation.scores import Columns, column_name
+from arena.gaussian.normal import normal_cdf
 
 # Losses are rounded so that equal rules tie exactly, whatever order their sums were taken in.
 _DIGITS = 10
+_PLAUSIBLE = 2.0  # standard errors
 
 
 class Problem(Configurable):
@@ -132,7 +135,38 @@ class Block(ABC):
             with np.errstate(invalid="ignore", over="ignore"):
                 pulls = loss.part_pulls(answers, truth, take(self.parts, rows))
                 columns["parts"] = pulls.astype(np.float32)
+            jump = _majority_jump(loss, self.layout) if isinstance(loss, CostLoss) else 0
+            if jump and not hasattr(answers.rule, "weighs_costs"):
+                commonest = self._commonest[rows, None]
+                follows = truth.mean(answers.predictions == commonest) == 1
+                columns["jump"] = np.where(follows, jump, 0).astype(np.float32)
         return columns
+
+    @cached_property
+    def _commonest(self) -> Integers:
+        """[r]: each training set's most common class."""
+        return np.asarray(Classes(self.layout.facts.classes or 2).counts(self.y).argmax(axis=1))
+
+
+def _majority_jump(loss: CostLoss, layout: Layout) -> float:
+    """What a table's luck adds to the deviation of the cost of always saying the commonest class.
+
+    That cost jumps when another class takes the lead, as it might in another table. Splits share
+    most of their rows, so they agree on the leader and do not show it.
+    """
+    shares, rows, n = np.array(layout.facts.shares or [1.0]), layout.facts.rows or 0, layout.n
+    leader, jumps = shares.argmax(), [0.0]
+    for rival in np.flatnonzero((shares > 0) & (np.arange(len(shares)) != leader)):
+        tied, both = shares.copy(), shares[leader] + shares[rival]
+        tied[[leader, rival]] = both / 2
+        costs = tied @ loss.costs(tied)
+        lead = (shares[leader] - shares[rival]) * math.sqrt(rows / both)  # in standard errors
+        # How often the rival wins a training set: at the worst that is plausible, and in splits.
+        at_worst, seen = normal_cdf(
+            [(_PLAUSIBLE - lead) * math.sqrt(n / rows), -lead * math.sqrt(n / (rows - n))]
+        )
+        jumps.append(abs(costs[rival] - costs[leader]) * max(at_worst - seen, 0) / _PLAUSIBLE)
+    return round(float(max(jumps)), _DIGITS)
 
 
 def is_imputed(learner: Learner, layout: Layout) -> bool:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from arena.evaluation.failures import Failure
 
 # Arrays with a row for each replication: "one_class", "seconds" and a rule's notes; and for each
-# loss, under its `column_name`, "loss" (NaN for a failed fit), a table's "parts", the share of rows
-# that were "bounded", and whether it is "undefined". A missing column is all zero.
+# loss, under its `column_name`, "loss" (NaN for a failed fit), a table's "parts" and "jump", the
+# share of rows that were "bounded", and whether it is "undefined". A missing column is all zero.
 Columns = dict[str, NDArray[Any]]
 # Each column's name, type and shape, in the order of their bytes.
 Shapes = Sequence[tuple[str, str, Sequence[int]]]
@@ -46,6 +46,9 @@ class Scores:
     def column(self, kind: str, loss: int = 0) -> NDArray[Any]:
         """One number for each replication."""
         return _column(self, column_name(kind, loss), np.zeros(0, np.int8))
+
+    def failed_count(self) -> int:
+        return int(np.isnan(self.columns["loss"]).sum()) if self.failures else 0
 
     def to_bytes(self) -> tuple[Shapes, bytes]:
         shapes = [(name, values.dtype.str, values.shape) for name, values in self.columns.items()]

@@ -29,6 +29,8 @@ class TableNoise:
     A small table may lack the rare rows on which two learners differ most, and then shows too
     little spread. `row_pull` allows for that: it is the most that one row can move a loss, or None
     if a row's loss has no bound. `rarest` is the number of rows in the rarest class.
+
+    jumps[L] is a deviation of each loss that no split shows, and by which all move together.
     """
 
     rows: float
@@ -36,6 +38,7 @@ class TableNoise:
     parts: Sequence[NDArray[np.floating[Any]]] | None = None
     row_pull: float | None = 0.0
     rarest: float = np.inf
+    jumps: Sequence[float] | float = 0.0
 
     def __post_init__(self) -> None:
         if not 0 < self.n < self.rows:
@@ -75,6 +78,9 @@ def summarise(losses: Sequence[Floats], table: TableNoise | None = None) -> Case
         single, pair, freedom = _table_variances(table, parts, counts, variance, pair_variance)
         unseen = (table.row_pull or 0) ** 2
         error, table_variance = error + single + unseen, pair[pairs] + unseen
+        jumps = np.broadcast_to(table.jumps, len(copy_of))[kept]
+        error += jumps**2
+        table_variance += np.subtract.outer(jumps, jumps)[pairs] ** 2
         np.fill_diagonal(table_variance, 0)
     return CaseSummary(
         estimate[copy_of],

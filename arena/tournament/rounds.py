@@ -159,7 +159,7 @@ class Scoreboard:
         for case in self.cases:
             for name, cell in zip(self.learners, self.cells[case], strict=True):
                 if (scores := cell.scores()).failures:
-                    count = int(np.isnan(scores.columns["loss"]).sum())
+                    count = scores.failed_count()
                     failed.append(
                         FailedCell(name, case.name, count, len(scores), scores.failures[0])
                     )
@@ -242,7 +242,8 @@ def summarise_case(case: Case, scores: Sequence[Scores], loss: int = 0) -> CaseS
     is_by_class = column_name("undefined", loss) in scores[0].columns
     weight = 1 / (rarest * (facts.classes or 1) if is_by_class else facts.rows)
     row_pull = on_case.span * weight if facts.classes and on_case.span else None
-    noise = TableNoise(facts.rows, case.layout.n, column("parts"), row_pull, rarest)
+    jumps = [own.column("jump", loss).mean(dtype=float) for own in scores]
+    noise = TableNoise(facts.rows, case.layout.n, column("parts"), row_pull, rarest, jumps)
     return summarise(column("loss"), noise)
 
 

@@ -65,12 +65,18 @@ def _deciding(space: Classes, rule: Rule, costs: Floats) -> Rule:
     if type(rule) is LogOddsRule and space == TWO_CLASSES:
         false_alarm, miss = costs[:, 0, 1] - costs[:, 0, 0], costs[:, 1, 0] - costs[:, 1, 1]
         if (false_alarm > 0).all() and (miss > 0).all():
-            return LinearBoundary(rule.w, rule.b + np.log(miss / false_alarm), rule)
+            return _CheapestBoundary(rule.w, rule.b + np.log(miss / false_alarm), rule)
     return _CheapestRule(rule, costs, space)
+
+
+class _CheapestBoundary(LinearBoundary):
+    weighs_costs = True
 
 
 @dataclass(frozen=True)
 class _CheapestRule:
+    weighs_costs = True  # so it changes class only where both cost the same
+
     rule: Rule
     costs: Floats  # [r, K, K]
     space: Classes

@@ -6,6 +6,7 @@ from scipy.stats import norm
 from sklearn.metrics import f1_score, make_scorer
 
 import arena
+from arena.tables import TableStrategy
 from commandline import run_json, write
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -302,3 +303,16 @@ def test_a_loose_loss_plays_from_a_file_and_wins_over_the_built_in_of_its_name(t
     error = result["other_losses"]["error"]["loss"]["estimate"][0][0]
     assert result["scored_by"] == "brier"
     assert result["loss"]["estimate"][0][0] == pytest.approx(10 * error, rel=0.05)
+
+
+def test_the_cost_of_the_commonest_class_is_covered_on_tables_of_even_classes():
+    """Either class leads half of all tables, so majority's true cost is (0.5 + 2.5) / 2."""
+    rng, tables = np.random.default_rng(0), {}
+    for at in range(30):
+        data = rng.normal(size=(200, 2)), rng.integers(2, size=200)
+        tables[f"table {at}"] = TableStrategy(data=data)
+    learners = {"majority": "majority", "careful": {"use": "majority", "decide": "cheapest"}}
+    loss = arena.Tournament(learners, tables, loss=COST, n=160, replications=128).run().loss
+    covered = np.abs(loss.estimate - [[1.5], [0.5]]) <= 2 * loss.standard_error
+    assert covered.sum(axis=1).min() >= 26  # 95% intervals do worse once in 60 runs
+    assert np.median(loss.standard_error[1]) < 0.1
