@@ -284,7 +284,7 @@ def held_out(board: Scoreboard, position: int) -> HeldOut:
 def recommend(
     board: Scoreboard, models: Mapping[str, Model], table: TableStrategy
 ) -> Recommendation:
-    (case,), names, confidence = board.cases, list(board.learners), board.settings.confidence
+    names, confidence = list(board.learners), board.settings.confidence
     losses, baseline = board.engine.design.losses, names.index(BASELINE)
     held = {name: held_out(board, position) for position, name in enumerate(losses)}
     first = next(iter(held.values()))
@@ -298,8 +298,8 @@ def recommend(
     behind[baseline] |= beats[chosen]
     flattery = dict(zip(held, inference.optimism(first, list(held.values())), strict=True))
     intervals = {}
-    for (name, loss), on_case in zip(losses.items(), case.losses, strict=True):
-        bounds = Bounds.of(loss, on_case.span)
+    for name, loss in losses.items():
+        bounds = Bounds.of(loss)
         intervals[name] = inference.loss_intervals(
             held[name], confidence, bounds.highest, flattery[name], bounds.is_rate
         )

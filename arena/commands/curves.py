@@ -54,7 +54,7 @@ def first_loss(board: Scoreboard) -> Loss:
 
 
 def band_of(board: Scoreboard, units: int | None = None) -> Interval[Floats]:
-    bounds = Bounds.of(first_loss(board), board.cases[0].losses[0].span)
+    bounds = Bounds.of(first_loss(board))
     return error_band(board.summaries, board.settings.confidence, units, bounds)
 
 

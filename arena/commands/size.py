@@ -320,8 +320,8 @@ def _study_size(riley: RileySize) -> StudySize:
 
 
 def _check_target(value: float | None, loss: Loss) -> None:
-    highest = 1 if Bounds.of(loss, 1).is_rate else math.inf
-    lowest = -math.inf if Bounds.of(loss, 1).highest is None else 0
+    highest = 1 if Bounds.of(loss).is_rate else math.inf
+    lowest = -math.inf if Bounds.of(loss).highest is None else 0
     if value is not None and not (isinstance(value, Real) and lowest < value < highest):
         kind = "a share such as 0.15" if highest == 1 else f"a value of the loss {loss.name}"
         raise ParameterError(f"The target error is {kind}, not {value!r}.", "target_error")

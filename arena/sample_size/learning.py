@@ -10,6 +10,7 @@ import numpy as np
 from arena.arrays import Floats
 from arena.contracts.loss import Loss, ResidualLoss
 from arena.game import CaseSummary, Interval
+from arena.game.intervals import t_quantiles
 
 Trend = Literal["falling", "unclear", "level"]
 LINEAR = ("logistic", "lda", "ridge")
@@ -90,11 +91,11 @@ class Bounds:
     is_rate: bool = False  # whether one row in m can cost 1/m, and hardly more
 
     @classmethod
-    def of(cls, loss: Loss, span: float | None) -> "Bounds":
-        """A loss declares only its span, so one that is not known to start at 0 is not cut."""
-        is_rate = loss.name in ("error", "balanced_error", "brier", "auc")
-        starts_at_zero = is_rate or loss.name == "log_loss" or isinstance(loss, ResidualLoss)
-        return cls(span if starts_at_zero else None, is_rate)
+    def of(cls, loss: Loss) -> "Bounds":
+        lowest, highest = loss.value_range()
+        if lowest != 0 or highest == np.inf:
+            return cls()
+        return cls(highest, highest == 1 and not isinstance(loss, ResidualLoss))
 
 
 RATE = Bounds(1.0, is_rate=True)
@@ -112,13 +113,11 @@ def error_band(
     table move with the same rows, and its standard errors are generous, so their number is not
     corrected for: benchmarks/tables.py measures the coverage for the smallest.
     """
-    from scipy.special import stdtrit
-
     estimate = np.array([each.estimate for each in summaries]).T
     risk = (1 - confidence) / 2 / (1 if units else estimate.size)
     reach = np.array(
         [
-            -stdtrit(np.clip(each.replications - 1, 1, each.table_freedom), risk)
+            t_quantiles(np.clip(each.replications - 1, 1, each.table_freedom), risk)
             * each.standard_error
             for each in summaries
         ]

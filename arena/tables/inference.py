@@ -14,6 +14,7 @@ import numpy as np
 
 from arena.arrays import Flags, Floats
 from arena.game import Interval
+from arena.game.intervals import t_quantiles
 
 # Each row also trains the models that score the others. That adds little to the variance of one
 # loss, but can double that of a difference, or of an AUC near chance. See benchmarks/advice.py.
@@ -43,8 +44,6 @@ class HeldOut:
 
     def reach(self, risk: float, inflation: float) -> Floats:
         """[L]: how far the truth may lie to one side of the estimate, but for that `risk`."""
-        from scipy.special import stdtrit
-
         splits, mean_pulls = self.losses.shape[1], self.pulls.mean(axis=1)
         parts = max(int(np.count_nonzero(self.pulls.any(axis=(0, 1)))), 2)
         of_rows = np.square(mean_pulls).sum(axis=1) * parts / (parts - 1)
@@ -52,7 +51,8 @@ class HeldOut:
         of_tests = np.square(self.pulls - mean_pulls[:, None]).sum(axis=2).mean(axis=1)
         of_training = np.maximum(self.losses.var(axis=1) - of_tests, 0)
         variance = inflation * of_rows + of_training * (_TRAINING_WEIGHT + 1 / splits)
-        return np.asarray(-stdtrit(max(min(parts, self.units) - 1, 1), risk) * np.sqrt(variance))
+        freedom = max(min(parts, self.units) - 1, 1)
+        return np.asarray(t_quantiles(freedom, risk) * np.sqrt(variance))
 
 
 def optimism(first: HeldOut, others: Sequence[HeldOut]) -> list[float]:
