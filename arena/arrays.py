@@ -21,7 +21,7 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 def take(array: NDArray[Any], rows: Integers) -> NDArray[Any]:
     """`array[rows]`, without a copy when the rows are consecutive."""
-    if len(rows) and (np.diff(rows) == 1).all():
+    if len(rows) and (rows[1:] - rows[:-1] == 1).all():
         return array[rows[0] : rows[-1] + 1]
     taken: NDArray[Any] = array[rows]
     return taken

@@ -1,5 +1,6 @@
 """Arguments in, exit codes out. Commands import what they need when they run, to start quickly."""
 
+import gc
 import io
 import sys
 
@@ -25,6 +26,8 @@ for commands in (tournaments, tables, authoring):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has ε or ≈.
+    # A command keeps most of what it makes, so frequent collections only go over it again.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="arena")
     except ArenaError as error:
@@ -32,3 +35,5 @@ def main() -> None:
 
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # spares the interpreter's exit a last pass over every module

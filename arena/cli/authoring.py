@@ -37,10 +37,13 @@ def check(
     json: Json = False,
 ) -> None:
     """Test that a file's strategies and learners keep their contracts."""
-    from arena.commands import check as checking
-    from arena.serialise import to_json
+    from arena.execution.interpreter import started_ahead
 
-    findings = checking.check(file, timeout)
+    with started_ahead(2, will_fit=False):  # one to try the import, and one for the checks
+        from arena.commands import check as checking
+        from arena.serialise import to_json
+
+        findings = checking.check(file, timeout)
     passed = not any(finding.failed for found in findings.values() for finding in found)
     print(
         to_json({"passed": passed, "findings": findings})

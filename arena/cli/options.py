@@ -61,10 +61,13 @@ class Running:
     @contextmanager
     def into(self, folder: Path) -> Iterator[dict[str, Any]]:
         """The keywords of a run, and what to tell the user if it is interrupted."""
+        from arena.execution.interpreter import started_ahead
+
         for stop in _STOP_SIGNALS:
             signal.signal(stop, _interrupt_once)
         try:
-            yield vars(self) | {"out": folder, "progress": True}
+            with started_ahead(0 if self.scheduler or self.cluster else 1):
+                yield vars(self) | {"out": folder, "progress": True}
         except KeyboardInterrupt:
             again = "the same command without --fresh" if self.fresh else "the same command"
             print(

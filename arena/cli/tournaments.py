@@ -132,7 +132,7 @@ def replay(
     from contextlib import redirect_stdout
 
     from arena.commands.run import load, origin_of
-    from arena.execution.sandbox import ENVIRONMENT
+    from arena.execution.interpreter import ENVIRONMENT
     from arena.serialise import to_json
 
     if not ENVIRONMENT.items() <= os.environ.items():

@@ -172,10 +172,11 @@ class CostLoss(RowLoss):
         return np.asarray(base + chosen.sum(axis=1) / truth.sizes)
 
     def exact_loss(self, rule: LinearRule, strategy: Strategy, facts: Facts) -> Floats | None:
-        costs, sloped = self._costs(facts), rule.w.any(axis=1)
+        if (sloped := rule.w.any(axis=1)).all():
+            return self._of_sloped(rule.w, rule.b, strategy, facts)
         loss = np.full(len(rule.b), np.nan)
         if facts.shares is not None:
-            loss[~sloped] = (facts.shares @ costs)[(rule.b[~sloped] > 0).astype(int)]
+            loss[~sloped] = (facts.shares @ self._costs(facts))[(rule.b[~sloped] > 0).astype(int)]
         if sloped.any():
             loss[sloped] = self._of_sloped(rule.w[sloped], rule.b[sloped], strategy, facts)
         return loss
@@ -188,6 +189,8 @@ class CostLoss(RowLoss):
         return self.costs(np.asarray(facts.shares or [1 / count] * count))
 
     def _is_plain(self, facts: Facts) -> bool:
+        if type(self).costs is Error.costs:
+            return True
         # Where the shares are not known, equal ones would make balanced costs look plain.
         uneven = np.arange(1, (facts.classes or 0) + 1)
         costs = self.costs(np.asarray(facts.shares or uneven / uneven.sum()))
@@ -204,11 +207,11 @@ class CostLoss(RowLoss):
         # The Bayes rule is a control variate: its known error replaces its score on these rows.
         return np.full(len(least), facts.bayes_error), regrets
 
-    def _of_sloped(self, w: Floats, b: Floats, strategy: Strategy, facts: Facts) -> Floats | float:
+    def _of_sloped(self, w: Floats, b: Floats, strategy: Strategy, facts: Facts) -> Floats:
         if "linear_error" in facts.linear_formulas and self._is_plain(facts):
             return checked_linear(strategy, "linear_error", w, b)
         if "linear_class_errors" not in facts.linear_formulas or facts.shares is None:
-            return math.nan
+            return np.full(len(b), np.nan)
         errors = checked_linear(strategy, "linear_class_errors", w, b)
         costs = self._costs(facts)
         right = costs.diagonal()

@@ -184,7 +184,8 @@ def softmax(logits: Floats) -> Floats:
     """
     logits -= logits.max(axis=-2, keepdims=True)
     # Subnormal numbers are a hundred times slower, and exp(-inf) stays an exact 0.
-    logits[logits < -600] = -np.inf
+    if logits.min(initial=0) < -600:
+        logits[logits < -600] = -np.inf
     np.exp(logits, out=logits)
     logits /= logits.sum(axis=-2, keepdims=True)
     return logits

@@ -31,14 +31,15 @@ from arena.contracts import deadline
 from arena.evaluation.failures import Failure, failure_from
 from arena.evaluation.layout import Layout
 from arena.evaluation.play import Played, play
+from arena.execution.interpreter import IDLE_SECONDS
 from arena.execution.parcels import Data, place_data
 from arena.execution.recorder import Recorder
-from arena.execution.sources import Dependencies, ModuleSource
+from arena.execution.sources import OWN_PACKAGES, Dependencies, ModuleSource
 from arena.execution.system import die_first_if_memory_runs_out, die_with_parent
 
-IDLE_SECONDS = 120.0
 _LOADING_SECONDS = 600.0  # for one import or compilation
 _FITS_PER_ANSWER = 32  # An answer is given the time of a small batch.
+_USUAL_MODULES = (*OWN_PACKAGES, "llvmlite.binding", "numba", "scipy.linalg", "numba.np.arraymath")
 
 _parcels: dict[str, bytes] = {}
 _at_work: dict[int, Sequence[str]] = {}  # the addresses behind each actor of the present job
@@ -59,7 +60,7 @@ class Handles(NamedTuple):
 _handles: Handles
 
 
-def main() -> None:
+def main(warm_up: bool) -> None:
     global _handles
     _handles = Handles(*map(int, sys.argv[2:]))
     _answer_to_parent()
@@ -68,6 +69,8 @@ def main() -> None:
     faulthandler.enable(_handles.stack, all_threads=False)
     _watch_imports()
     connection = Connection(_handles.channel)
+    if warm_up:
+        _warm_up(connection)
     with suppress(EOFError):
         while (is_asked := connection.poll(IDLE_SECONDS)) or any(map(is_alive, _forked)):
             if not is_asked:
@@ -82,6 +85,17 @@ def main() -> None:
                 _recorder.review()
             connection.send(reply)
     os.killpg(0, signal.SIGKILL)
+
+
+def _warm_up(connection: Connection) -> None:
+    """Load what most runs need, in short steps, until the first request comes."""
+    with suppress(Exception), _pause:  # Whoever needs it will meet the error itself.
+        for name in _USUAL_MODULES:
+            if connection.poll():
+                return
+            importlib.import_module(name)
+        if not connection.poll():
+            sys.modules["numba.core.registry"].cpu_target.target_context.refresh()
 
 
 def _answer_to_parent() -> None:
@@ -210,15 +224,19 @@ class _FixedSource(SourceFileLoader):
 
 
 class _Pause:
-    """Keeps the time spent inside from counting against the running fit. It may be nested."""
+    """Keeps the time spent inside from counting against the running fit. It may be nested.
+
+    The collector rests too: loading makes many objects, and next to no garbage.
+    """
 
     def __init__(self) -> None:
-        self._depth, self._began = 0, 0.0
+        self._depth, self._began, self._was_collecting = 0, 0.0, True
 
     def __enter__(self, *_: object) -> None:
         self._depth += 1
         if self._depth == 1:
-            self._began = time.monotonic()
+            self._began, self._was_collecting = time.monotonic(), gc.isenabled()
+            gc.disable()
             deadline.state[deadline.DEADLINE] += _LOADING_SECONDS
 
     def __exit__(self, *_: object) -> None:
@@ -227,6 +245,8 @@ class _Pause:
             seconds = time.monotonic() - self._began
             deadline.state[deadline.DEADLINE] += seconds - _LOADING_SECONDS
             deadline.state[deadline.LOADING] += seconds
+            if self._was_collecting:
+                gc.enable()
 
 
 _pause = _Pause()
@@ -235,6 +255,7 @@ _pause = _Pause()
 def _watch_imports() -> None:
     """Stop the clock during each import, tell the recorder, and set up libraries as they load."""
     real_import = builtins.__import__
+    settled: set[str] = set()  # our own modules, of which an import loads and reads nothing more
     # A module, a name that shows it to have loaded far enough, and what to do then.
     waiting = [
         ("numba.core.event", "register", _pause_while_compiling),
@@ -244,6 +265,11 @@ def _watch_imports() -> None:
     def watched_import(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
+        if name in settled and not level:  # Learners import their kernels in every fit.
+            return real_import(name, globals, locals, fromlist, level)
+        is_loaded = name.partition(".")[0] in OWN_PACKAGES and name in sys.modules
+        if is_loaded and "__path__" not in vars(sys.modules[name]):
+            settled.add(name)
         with _pause:
             if _recorder and not level:
                 importer = globals.get("__name__") if isinstance(globals, dict) else None

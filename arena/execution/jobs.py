@@ -22,8 +22,9 @@ from arena.evaluation.play import Played
 from arena.evaluation.scores import Scores, give_up_point
 from arena.execution import child
 from arena.execution.inputs import state_of
+from arena.execution.interpreter import ENVIRONMENT, IDLE_SECONDS
 from arena.execution.parcels import Data
-from arena.execution.sandbox import ENVIRONMENT, CancelledError, CrashError, Limits, Sandbox
+from arena.execution.sandbox import CancelledError, CrashError, Limits, Sandbox
 from arena.execution.sources import Dependencies
 
 _MOST_KILLS = 3  # from outside, of one call, before it counts as a crash
@@ -59,7 +60,7 @@ class Sandboxes:
 
     def take_idle(self) -> Sandbox | None:
         # An idle child leaves by itself, which must not be taken for a plugin's crash.
-        oldest = time.monotonic() - child.IDLE_SECONDS / 2
+        oldest = time.monotonic() - IDLE_SECONDS / 2
         with self._lock:
             while self._idle and self._idle[0].last_used < oldest:
                 self._idle.pop(0).close()

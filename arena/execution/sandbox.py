@@ -1,15 +1,11 @@
 """A child interpreter under watch. It isolates faults, and is no security boundary."""
 
-import json
 import math
-import mmap
 import os
 import re
 import shutil
 import signal
 import socket
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -17,38 +13,19 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import psutil
 
 from arena.contracts import deadline
-from arena.evaluation.failures import Failure, Kind, guilty_line, installed_in
+from arena.evaluation.failures import Failure, Kind, guilty_line
 from arena.execution import child
+from arena.execution.interpreter import Link, new_interpreter
 from arena.execution.system import usable_cores, usable_memory
 
 _TICK_SECONDS = 0.1
 _FROM_OUTSIDE = (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)
-# Threads would oversubscribe the cores, and change the order of sums and so the results.
-ENVIRONMENT = {
-    "PYTHONHASHSEED": "0",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "NUMBA_NUM_THREADS": "1",
-    "LOKY_MAX_CPU_COUNT": "1",
-}
-# The child finds libraries in this process's order, also in folders that a script has added.
-_START = """
-import json, sys
-path = [folder for folder, has_libraries in json.loads(sys.argv[1])
-        if has_libraries or folder in sys.path]
-sys.path[:] = dict.fromkeys(path + sys.path)
-from arena.execution.child import main
-main()
-"""
 
 
 @dataclass(frozen=True)
@@ -87,21 +64,15 @@ class Sandbox:
         self._one_copy_at_a_time = threading.Lock()
         self.last_used = time.monotonic()
         self.scratch = str(Path(tempfile.gettempdir(), f"arena-{uuid.uuid4().hex}"))
-        self._connection, far_end = Pipe()
-        lifeline, self._lifeline = Pipe(duplex=False)
-        self._stack = tempfile.TemporaryFile()  # noqa: SIM115
-        self._journal = tempfile.TemporaryFile()  # noqa: SIM115
-        with tempfile.TemporaryFile(buffering=0) as beacon, far_end, lifeline:
-            beacon.write(bytes(8 * len(deadline.state)))
-            self._state = cast(Any, memoryview(mmap.mmap(beacon.fileno(), 0)).cast("d"))
-            self._state[deadline.TIMEOUT] = limits.timeout
-            files = far_end, lifeline, beacon, self._stack, self._journal
-            handles = [file.fileno() for file in files]
-            if template:
-                self._pid: int = template._request(child.fork, handles=handles)
-            else:
-                self._process = _start_interpreter(handles)
-                self._pid = self._process.pid
+        self._link: Link[Any]
+        if template:
+            self._link = Link(lambda handles: template._request(child.fork, handles=handles))
+            self._pid: int = self._link.process
+        else:
+            self._link = new_interpreter()
+            self._pid = self._link.process.pid
+        self._connection, self._state = self._link.connection, self._link.state
+        self._state[deadline.TIMEOUT] = limits.timeout
         if template:
             with suppress(EOFError, OSError):  # The first call will tell why it died.
                 self._connection.recv()
@@ -137,7 +108,7 @@ class Sandbox:
 
     def journal(self) -> bytes:
         """All that the child has read so far, in whole lines (see `arena.execution.inputs`)."""
-        handle = self._journal.fileno()
+        handle = self._link.journal.fileno()
         return os.pread(handle, os.fstat(handle).st_size, 0).rpartition(b"\n")[0]
 
     def kill(self) -> None:
@@ -147,8 +118,7 @@ class Sandbox:
     def close(self) -> None:
         self._end()
         with self._one_copy_at_a_time:
-            for resource in (self._connection, self._lifeline, self._stack, self._journal):
-                resource.close()
+            self._link.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _request(
@@ -182,7 +152,7 @@ class Sandbox:
             with suppress(CrashError):
                 template, pid = self._template, self._pid
                 self._status = (
-                    template._request(child.reap, pid) if template else self._process.wait()
+                    template._request(child.reap, pid) if template else self._link.process.wait()
                 )
         return self._status
 
@@ -203,28 +173,11 @@ class Sandbox:
         while self.is_alive and time.monotonic() < patience:
             time.sleep(0.005)
         status = self._end()
-        self._stack.seek(0)
-        stack = self._stack.read().decode(errors="replace")
+        self._link.stack.seek(0)
+        stack = self._link.stack.read().decode(errors="replace")
         frames = re.findall(r'File "(.*)", line (\d+) in (.*)', stack)
         line = guilty_line((file, int(number), name) for file, number, name in frames)
         raise CrashError(Failure(kind, cause, line) if cause else _ending(status, line), actor)
-
-
-def _start_interpreter(handles: Sequence[int]) -> subprocess.Popen[bytes]:
-    path = [(folder, _has_libraries(folder)) for folder in map(os.path.abspath, sys.path)]
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", _START, json.dumps(path), *map(str, handles)],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        pass_fds=handles,
-        env=os.environ | ENVIRONMENT,
-        start_new_session=True,
-    )
-
-
-def _has_libraries(folder: str) -> bool:
-    return folder.endswith("-packages") or bool(installed_in(folder))
 
 
 def _ending(status: int, line: str = "") -> Failure:

@@ -5,6 +5,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import platform
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,9 @@ CORE = (*_ALWAYS_REQUIRED, *OWN_PACKAGES, "pandas")
 _DRIVER_ONLY = ("adversary", "cli", "commands", "config", "record.py", "report", "tournament")
 # These carry work and results. Workers must have the same, but no stored number depends on them.
 _CARRIERS = tuple(f"execution/{name}.py" for name in ("cluster", "pool", "store"))
+_IMPORT_STATEMENT = re.compile(
+    rb"^ *(from [\w.]+ import (?:\([^)]*\)|.+)|import [\w.]+(?: as \w+)?(?= *(?:#|$)))", re.M
+)
 _SKLEARN_DISPLAY_SETTINGS = ("display", "print_changed_only")
 
 
@@ -156,7 +160,8 @@ class Tracer:
         if source is None:
             return Dependencies(), set()
         parent = name.rpartition(".")[0]
-        nodes = ast.walk(_parse(source))  # inside functions too
+        tree = _parse(import_statements(source) if top in OWN_PACKAGES else source)
+        nodes = ast.walk(tree)  # inside functions too
         imported = {parent, *_imports(nodes, name if source.is_package else parent)}
         if top in self._plugin_packages:
             return Dependencies(plugins={name: _hash(source.content)}), imported
@@ -223,6 +228,11 @@ def _parse(source: ModuleSource) -> ast.Module:
         return ast.parse(source.content if source.path.endswith(".py") else "")
     except SyntaxError:
         return ast.parse("")  # Whoever imports it will be told the line.
+
+
+def import_statements(source: ModuleSource) -> ModuleSource:
+    """For our own modules, whose imports are plain. Parsing them whole would take 0.1 s."""
+    return replace(source, content=b"\n".join(_IMPORT_STATEMENT.findall(source.content)))
 
 
 def _imports(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:

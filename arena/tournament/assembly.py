@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.arrays import Flags, Integers
+from arena.arrays import Flags, Floats, Integers
 from arena.contracts.strategy import unwrap
 from arena.evaluation.block import is_imputed
 from arena.evaluation.failures import Failure
-from arena.evaluation.scores import Scores
+from arena.evaluation.scores import Scores, column_name
 from arena.evaluation.witness import is_private, witness_picture
 from arena.game import Inference, Interval, crossings
 from arena.record import (
@@ -60,7 +60,7 @@ def assemble(board: Scoreboard, entries: Sequence[Entry] | None = None) -> Resul
             name: _verdict_under(board, cases, position, board.inference(position))
             for position, name in enumerate(others, 1)
         },
-        seconds=_of_cells(board, lambda scores: scores.column("seconds").mean(dtype=float)),
+        seconds=_totals(board, "seconds") / board.replications,
         precision=None if board.settings.replications else board.settings.target,
         selectors=_selectors(board, inference),
         crossings=_crossings(board, inference),
@@ -92,18 +92,23 @@ def _verdict_under(
         ),
         loss=replace(
             found.loss,
-            failures=_of_cells(board, lambda scores: np.isnan(scores.column("loss")).sum()),
-            one_class=_of_cells(board, lambda scores: scores.column("one_class").sum()),
+            failures=_of_cells(board, Scores.failed_count),
+            one_class=_totals(board, "one_class").astype(int),
             at_cap=found.loss.at_cap if position else _at_cap(board, inference),
-            bounded=_of_cells(
-                board, lambda scores: scores.column("bounded", position).mean(dtype=float)
-            ),
-            inner_failures=_of_cells(board, lambda scores: scores.column("inner_failures").sum()),
+            bounded=_totals(board, column_name("bounded", position)) / board.replications,
+            inner_failures=_totals(board, "inner_failures").astype(int),
             imputed=np.array(
                 [[is_imputed(learner, case.layout) for case in board.cases] for learner in learners]
             ),
         ),
     )
+
+
+def _totals(board: Scoreboard, column: str) -> Floats:
+    def total(scores: Scores) -> float:
+        return scores.columns[column].sum(dtype=float) if column in scores.columns else 0.0
+
+    return _of_cells(board, total)
 
 
 def _of_cells(board: Scoreboard, reduce: Callable[[Scores], Any]) -> NDArray[Any]:

@@ -26,10 +26,10 @@ from arena.evaluation.failures import Failure
 from arena.evaluation.play import Played, StandIn
 from arena.evaluation.scores import Scores
 from arena.execution.inputs import Ledger
+from arena.execution.interpreter import ENVIRONMENT
 from arena.execution.jobs import Question
 from arena.execution.parcels import Parcel, Resources, pack
 from arena.execution.pool import Done, Placement, Pool, Task, resources_of
-from arena.execution.sandbox import ENVIRONMENT
 from arena.execution.sources import Tracer, module_hash
 from arena.execution.store import Store
 from arena.execution.system import one_blas_thread
@@ -43,6 +43,7 @@ from arena.tournament.progress import Progress
 
 _MOST_QUESTIONS_IN_A_TASK = 16
 _TASKS_AT_A_TIME = 8
+_CELLS_IN_A_FORECAST = 4000
 _WORTH_STOPPING = 0.5  # seconds of a task. Its sandbox goes with it, and a new one must warm up.
 
 _log = logging.getLogger(__name__)
@@ -224,9 +225,9 @@ class Engine:
         if self._pool.lack:
             return None, False, self._pool.lack
         left: defaultdict[Parcel, float] = defaultdict(float)
-        for cell in self._awaited | self._guessed:
+        for cell, seconds in self._open_cells():
             if fits := cell.missing + max(cell.likely - max(cell.wanted, cell.known), 0):
-                left[cell.learner] += fits * self.timings.per_fit(cell)
+                left[cell.learner] += fits * seconds
         untimed = sorted(self.name_of(learner) for learner in left if left[learner] == math.inf)
         if untimed:
             shown = ", ".join(untimed[:3]) + (" and others" if untimed[3:] else "")
@@ -259,11 +260,18 @@ class Engine:
         """Work out the seconds left anew from the latest timings, as often as is cheap."""
         if time.monotonic() > self._reckoned + 1e-4 * (len(self._awaited) + len(self._guessed)):
             self._left, self._reckoned = {True: 0.0, False: 0.0}, time.monotonic()
-            for cell in self._awaited | self._guessed:
-                if (cost := self.timings.per_fit(cell)) < math.inf:
+            for cell, cost in self._open_cells():
+                if cost < math.inf:
                     start = cell.next_gap().start
                     self._left[True] += cost * max(cell.end - start, 0)
                     self._left[False] += cost * max(cell.likely - max(start, cell.wanted), 0)
+
+    def _open_cells(self) -> Iterator[tuple[Cell, float]]:
+        """Each with its seconds a fit. Of very many, a sample stands for the others too."""
+        cells = self._awaited | self._guessed
+        step = len(cells) // _CELLS_IN_A_FORECAST + 1
+        for cell in islice(cells, 0, None, step):
+            yield cell, step * self.timings.per_fit(cell)
 
     def _enqueue(self, cells: Iterable[Cell]) -> None:
         groups = defaultdict(list)

@@ -65,8 +65,7 @@ def fit_curved(
 
 
 def _mixed(y: Outputs) -> Integers:
-    changes: Integers = np.einsum("rn->r", y != y[:, :1], dtype=np.int64)  # quicker than `any`
-    mixed: Integers = changes.nonzero()[0]
+    mixed: Integers = (y != y[:, :1]).any(axis=1).nonzero()[0]
     return mixed
 
 

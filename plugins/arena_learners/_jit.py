@@ -43,7 +43,7 @@ def _version(path: Path) -> str:
     A kernel sees only its module's globals, so imports inside functions do not count.
     """
     source, names = path.read_bytes(), []
-    for node in ast.parse(source).body:
+    for node in ast.parse(source.partition(b"\n\n\n@")[0]).body:  # Imports precede kernels.
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

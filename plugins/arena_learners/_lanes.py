@@ -50,7 +50,8 @@ def round_up(count: int, step: int) -> int:
 def aligned_zeros(rows: int, columns: int, dtype: Any = float) -> NDArray[Any]:
     """Scratch that starts on a cache line: lanes that straddle two load at half the speed."""
     room = np.zeros(rows * columns + 64, dtype)
-    return np.ndarray((rows, columns), dtype, room, offset=-room.ctypes.data % 64)
+    address = room.__array_interface__["data"][0]
+    return np.ndarray((rows, columns), dtype, room, offset=-address % 64)
 
 
 def subroutine(function: Function) -> Function:

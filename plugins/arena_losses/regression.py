@@ -1,12 +1,15 @@
 """Losses for a numeric target. `squared_error`, the default, is in `arena.contracts.loss`."""
 
 import math
+from functools import cache
 
 import numpy as np
 
 import arena
 from arena.arrays import Floats
 from arena.contracts.loss import ResidualLoss
+
+_REACH, _STEPS = 8, 1024  # deviations, beyond which the excess is below rounding, and steps in each
 
 
 class AbsoluteError(ResidualLoss):
@@ -20,15 +23,24 @@ class AbsoluteError(ResidualLoss):
         return np.abs(residuals)
 
     def of_normal(self, bias: Floats, deviation: Floats) -> Floats:
-        from scipy.special import erf
-
-        # Beyond six, the normal part is below rounding, and exp would be slow.
-        scaled = np.minimum(np.abs(bias) / np.maximum(math.sqrt(2) * deviation, 1e-300), 6)
-        spread = math.sqrt(2 / math.pi) * deviation * np.exp(-np.square(scaled))
-        return np.asarray(spread + np.abs(bias) * erf(scaled))
+        distance = np.abs(bias)
+        with np.errstate(over="ignore"):
+            z = np.minimum(distance / np.maximum(deviation, 1e-300), _REACH) * _STEPS
+        nearest = np.rint(z)
+        offset, places = z - nearest, nearest.astype(np.intp)
+        value, slope, bend = (terms.take(places) for terms in _excess_series())
+        return np.asarray(distance + deviation * (value + offset * (slope + offset * bend)))
 
     def target_unit(self, facts: arena.Facts) -> float:
         return facts.absolute_deviation
 
     def in_words(self) -> str:
         return "relative absolute error"
+
+
+@cache
+def _excess_series() -> tuple[Floats, Floats, Floats]:
+    """Taylor's terms of E|z + N(0, 1)| − z at each step. Good to 1e-11, and quicker than erf."""
+    z = np.arange(_REACH * _STEPS + 1) / _STEPS
+    density, tail = np.exp(-z * z / 2) / math.sqrt(2 * math.pi), arena.normal_cdf(-z)
+    return 2 * (density - z * tail), -2 * tail / _STEPS, density / _STEPS**2

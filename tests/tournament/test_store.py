@@ -1,5 +1,6 @@
 """Work is never lost, and never reused wrongly."""
 
+import ast
 import errno
 import importlib.metadata
 import json
@@ -318,3 +319,13 @@ def test_a_users_file_in_the_folder_is_never_overwritten(tmp_path, name):
 def test_a_misspelt_option_is_named():
     with pytest.raises(arena.InputError, match="Did you mean 'workers'"):
         arena.Tournament(["lda"], ["xor"]).run(worker=2)
+
+
+def test_the_quick_reading_of_our_own_imports_misses_none():
+    def names(source):
+        return set(sources._imports(ast.walk(ast.parse(source.content)), ""))
+
+    for package in ("arena_learners", "arena_losses", "arena_strategies"):
+        for file in Path(sources.folder_of(package)).glob("*.py"):
+            source = sources.ModuleSource(str(file), file.read_bytes(), False)
+            assert names(sources.import_statements(source)) == names(source), file
