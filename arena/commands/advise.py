@@ -379,11 +379,14 @@ def learning_curves(board: Scoreboard, chosen: str, summary: Summary) -> Learnin
     wanted = (*_CURVE_LEARNERS, chosen, best)
     shown = {name: own for name, own in board.learners.items() if name in wanted}
     fewer = replace(largest.entry, sizes=tuple(sizes_up_to(largest.layout.n, 3)[:-1]))
-    # Fewer training rows leave more to test on, so fewer splits do.
-    splits = max(min(board.settings.replications or 0, _FIRST_SPLITS[1]) // 2, _FIRST_SPLITS[0])
-    settings = board.settings.replace(replications=splits)
+    settings = board.settings.replace(replications=curve_splits(board.settings.replications or 0))
     smaller = play(engine, [fewer], shown, settings, "Measuring learning curves")
     # Boards share their cells, so this one fits nothing, and has all that was played at each size.
     curves = Scoreboard(engine, [*smaller.cases, largest], shown)
     curves.play(1)
     return read_curves(curves, _DELTA, summary.units)
+
+
+def curve_splits(splits: int) -> int:
+    """Fewer training rows leave more to test on, so fewer splits do."""
+    return max(min(splits, _FIRST_SPLITS[1]) // 2, _FIRST_SPLITS[0])

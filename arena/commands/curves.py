@@ -90,8 +90,7 @@ def trends(curves: LearningCurves, rows: int | None) -> list[str]:
         sentences.append(f"But {curves.best}, which does best there, has levelled off.")
     if not sentences:
         sentences.append(
-            f"{step}, none of {listed(list(curves.falls))} gained more than {curves.delta:g}: "
-            "the measured curves are level."
+            f"{step}, none of {listed(list(curves.falls))} gained more than {curves.delta:g}."
         )
     if rows and rows > 2 * curves.sizes[-1]:
         sentences.append("To measure them on more of the table's rows, raise --max-n.")

@@ -15,6 +15,7 @@ from arena.report.view import View
 from arena.sample_size import SampleSize
 from arena.sample_size.learning import LearningCurves, Target
 from arena.sample_size.riley import RileySize
+from arena.sample_size.sizing import COMFORTABLE
 from arena.tables.summary import Summary
 
 if TYPE_CHECKING:
@@ -91,6 +92,12 @@ def _verdict(size: "Size", table: Summary) -> Iterator[str]:
         f"{opening.get(size.verdict or '', 'Not enough rows')}: {have}, and about {rounded:,} are "
         "needed for a linear model."
     )
+    if size.verdict == "borderline" and table.units >= max(needed, COMFORTABLE * (size.n or 0)):
+        curves = size.learning
+        if curves.best not in curves.with_trend("falling"):  # which `trends` tells
+            yield f"With many more, {curves.best} may still gain over {curves.delta:g}, if slowly."
+    elif size.verdict == "borderline" and table.units >= needed:
+        yield "That number is an estimate, so have half as many again to be safe."
     if table.classes and size.events_per_parameter is not None:
         each = float(f"{size.events_per_parameter:.2g}")
         yield (

@@ -27,7 +27,7 @@ _FEWEST_PER_CLASS = 10
 _POOL_ROWS, _LARGEST_POOL, _RARER_ROWS = 10_000, 320_000, 200
 _POOL_NUMBERS = 40_000_000
 _LARGEST_RANK = 5000  # the axes cost its cube
-_COMFORTABLE = 1.5
+COMFORTABLE = 1.5
 
 
 def size_strategy(
@@ -166,7 +166,7 @@ def judge_rows(size: SampleSize, rows: int, units: int | None = None) -> SampleS
     elif size.n is None or rows < size.n:
         verdict = "not enough"
     else:
-        verdict = "borderline" if (units or rows) < _COMFORTABLE * size.n else "enough"
+        verdict = "borderline" if (units or rows) < COMFORTABLE * size.n else "enough"
     beyond = size.n is not None and size.n > rows and "extrapolated" not in size.flags
     flags = (*size.flags, "extrapolated") if beyond else size.flags
     return replace(size, rows=rows, verdict=verdict, flags=flags)

@@ -55,6 +55,18 @@ def test_rows_are_barely_enough_while_the_best_learner_still_gains(in_process):
     assert "still falling" in first_paragraph
     assert max(map(len, str(size).splitlines())) <= 80
 
+    level = {name: replace(fall, trend="level") for name, fall in size.learning.falls.items()}
+    slow = replace(size, learning=replace(size.learning, falls=level))
+    assert "may still gain over 0.01, if slowly" in " ".join(str(slow).split())
+    assert "half as many again" in " ".join(str(replace(size, n=400)).split())
+
+
+@pytest.mark.parametrize(("event", "is_asked"), [("died", True), ("worse", False)])
+def test_a_rare_event_that_the_alphabet_makes_class_0_is_pointed_out(in_process, event, is_asked):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    size = arena.size(X, np.where(X[:, 0] + X[:, 1] > 1.2, event, "well"), max_n=16)
+    assert ("name it with --positive" in " ".join(str(size).split())) == is_asked
+
 
 def test_many_rows_of_a_few_patients_are_not_called_enough(in_process):
     rng = np.random.default_rng(0)
