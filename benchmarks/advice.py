@@ -2,9 +2,10 @@
 
 Run: python benchmarks/advice.py KIND FIRST COUNT [FOLDER]
 
-KIND is `mixed`; `noise`; `moderate`, with 400 rows, a prevalence of a third and an AUC of 0.77; or
-`ample`, with few columns and a strong signal, so that the rows are often said to be enough. The
-tables have the seeds from FIRST on. Seeds below 1,000 chose the constants, so report on others.
+KIND is `mixed`; `noise`; `rare`, which is `mixed` with a prevalence of 2%; `moderate`, with 400
+rows, a prevalence of a third and an AUC of 0.77; or `ample`, with few columns and a strong signal,
+so that the rows are often said to be enough. The tables have the seeds from FIRST on. Seeds below
+1,000 chose the constants, so report on others.
 Each table's results are kept in FOLDER, if it is given, and not computed again.
 """
 
@@ -55,6 +56,8 @@ class Population:
         shape = str(rng.choice(["linear", "linear", "curved", "interacting", "steps"]))
         prevalence = rng.choice([p for p in (0.5, 0.33, 0.15, 0.05, 0.02) if p * rows >= 14])
         strength = 0.0 if kind == "noise" else float(np.exp(rng.uniform(np.log(0.5), np.log(3))))
+        if kind == "rare":
+            rows, classes, prevalence = int(rng.choice([800, 800, 2000, 2000, 5000])), 2, 0.02
         if kind == "ample":
             rows, numbers = int(rng.choice([400, 800, 2000])), int(rng.integers(2, 6))
             return cls(
@@ -203,7 +206,7 @@ def trial(kind: str, seed: int) -> dict:
         found["held"] = {
             name: advise.held_out(board, at) for at, name in enumerate(tournament.design.losses)
         }
-        if kind in ("mixed", "ample"):
+        if kind in ("mixed", "ample", "rare"):
             kl = size.size_of_table(table, 0, None, DELTA, advise.first_loss(board))
             curves = advise.learning_curves(board, advice.learner, summary)
             alone = size.Size(**vars(kl), result=None, subject="", learning=curves)

@@ -3,12 +3,12 @@
 Run: python benchmarks/tables.py [coverage] [scaling]
 """
 
-import os
+import pickle
 import pkgutil
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -16,16 +16,17 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from harness import ARENA, timed
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, cross_validate
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.model_selection import GridSearchCV
 
 import arena
 from arena.arrays import Floats
+from arena.commands.advise import curve_splits
 from arena.commands.models import models_for
 from arena.config.registry import Registry
+from arena.contracts.strategy import Facts
+from arena.evaluation.layout import automatic_test_size
 from arena.sample_size.learning import error_band
 from arena.tables import TableStrategy
 from arena.tournament.cases import prepare_cases
@@ -34,6 +35,7 @@ from arena.tournament.rounds import Scoreboard, infer, summarise_case
 # A table's columns are standardised and a strategy's are not, so these all ignore units.
 LEARNERS = ("lda", "qda", "naive_bayes", "tree", "majority")
 SPLITS = 128
+SCRIPT = Path(__file__).resolve().parent / "peers" / "advice_script.py"
 TABLES = {150: 1000, 600: 400}  # by their rows
 
 
@@ -90,55 +92,41 @@ def show_coverage() -> None:
             )
 
 
-def show_scaling(sizes: tuple[int, ...] = (500, 5000, 1_000_000)) -> None:
-    """The whole command, and the same fits by scikit-learn and joblib."""
-    print("| Rows | CPU seconds | MB | The script's seconds | Ratio |")
+def show_scaling(sizes: tuple[int, ...] = (200, 500, 5000, 1_000_000)) -> None:
+    """The whole command, and a whole script of the same fits, on all cores."""
+    print("| Rows | Seconds | MB | The script's seconds | Ratio |")
     for rows in sizes:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
             X, y = builtin("gaussian", dim=20).sample(np.random.default_rng(0), rows)
-            file = Path(folder, "rows.csv")
             table = pa.table([*X.T.round(4), y], [*(f"x{at}" for at in range(20)), "y"])
-            pyarrow.csv.write_csv(table, file)
-            options = "--target", "y", "--workers", "1", "--no-report", "--out", folder
-            seconds, peak = cost([sys.executable, "-m", "arena", "advise", str(file), *options])
-            theirs = script_seconds(arena.Result.load(folder), X, y)
-            ratio = theirs / seconds
+            pyarrow.csv.write_csv(table, folder / "rows.csv")
+            command = ARENA, "advise", "rows.csv", "--target", "y", "--no-report", "--out"
+            first = timed(*command, "first", cwd=folder, memory=True)  # which may compile
+            ours = timed(*command, "second", cwd=folder).seconds
+            plan = list(fits_of(arena.Result.load(folder / "second")))
+            (folder / "plan.pickle").write_bytes(pickle.dumps(plan))
+            theirs = timed(sys.executable, SCRIPT, "rows.csv", "plan.pickle", cwd=folder).seconds
+            peak = max(first.driver_megabytes, first.worker_megabytes)
             print(
-                f"| {rows:,} | {seconds:.1f} | {peak:,.0f} | {theirs:.0f} | {ratio:.1f} |",
+                f"| {rows:,} | {ours:.1f} | {peak:,.0f} | {theirs:.0f} | {theirs / ours:.1f} |",
                 flush=True,
             )
 
 
-def script_seconds(advice: arena.Advice, X: Floats, y: Floats) -> float:
-    """One split of each candidate is timed, and counted as often as advice split the table.
-
-    The script's start, its reading, the sizes and the learning curves count as nothing.
-    """
-    case, splits, seconds = advice.cases[0], advice.loss.replications[0, 0], 0.0
-    train, test = np.split(np.arange(case.n + case.test_size), [case.n])
-    for model in models_for(advice.table, case.n, X.shape[1]).values():
+def fits_of(advice: arena.Advice) -> Iterator[tuple[object, int, int, int]]:
+    """Each twin with its training rows, test rows and splits, the learning curves included."""
+    case, splits, curves = advice.cases[0], advice.loss.replications[0, 0], advice.size.learning
+    for name, model in models_for(advice.table, case.n, case.dimension).items():
         twin = pkgutil.resolve_name(model.twin)(**model.twin_params)
         if model.declaration.get("calibrate"):
             grid = {"estimator__C": model.declaration["tune"]["C"]}
             twin = CalibratedClassifierCV(twin, ensemble=False)
             twin = GridSearchCV(twin, grid, scoring="neg_brier_score", cv=3)
-        pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), twin)
-        scoring = ["neg_brier_score", "roc_auc", "accuracy", "balanced_accuracy"]
-        cross_validate(pipeline, X[:200], y[:200], cv=2, scoring=scoring)  # imports and caches
-        started = time.process_time()
-        cross_validate(pipeline, X, y, cv=[(train, test)], scoring=scoring, n_jobs=1)
-        seconds += splits * (time.process_time() - started)
-    return seconds
-
-
-def cost(arguments: list[str]) -> tuple[float, float]:
-    """CPU seconds of a command and its workers, and the peak megabytes of the largest of them."""
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {' '.join(arguments)}")
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit
+        yield twin, case.n, case.test_size, splits
+        for n in curves.sizes[:-1] if name in curves.learners else ():
+            tested = automatic_test_size(n, Facts(case.dimension, rows=case.rows))
+            yield twin, n, tested, curve_splits(splits)
 
 
 if __name__ == "__main__":

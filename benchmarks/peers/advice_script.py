@@ -1,0 +1,30 @@
+"""The fits of `arena advise`, as one would write them with scikit-learn and joblib.
+
+python advice_script.py TABLE.csv PLAN.pickle, where the plan lists (estimator, training rows, test
+rows, splits). It makes no intervals, sizes or checks of the table.
+"""
+
+import pickle
+import sys
+import warnings
+from pathlib import Path
+
+import pandas as pd
+from joblib import parallel_config
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import ShuffleSplit, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+SCORES = ["neg_brier_score", "roc_auc", "accuracy", "balanced_accuracy"]
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    table = pd.read_csv(sys.argv[1], engine="pyarrow")
+    y, X = table.pop("y").to_numpy(), table.to_numpy()
+    with parallel_config("loky", n_jobs=-1, inner_max_num_threads=1):
+        for estimator, n, m, count in pickle.loads(Path(sys.argv[2]).read_bytes()):
+            model = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), estimator)
+            splits = ShuffleSplit(count, train_size=n, test_size=m, random_state=0)
+            scores = cross_validate(model, X, y, cv=splits, scoring=SCORES, error_score="raise")
+            print(estimator, n, scores["test_neg_brier_score"].mean())
