@@ -12,13 +12,18 @@ import arena
 TOURNAMENTS = Path(__file__).resolve().parents[1] / "tournaments"
 
 
-def both(folder, title, arguments, call):
+def measure(folder, arguments, call):
+    """The seconds of a command and of its Python call, and the command's peak megabytes."""
     command = timed(ARENA, *arguments, cwd=folder, memory=True)
     started = time.perf_counter()
     call()
     megabytes = max(command.driver_megabytes, command.worker_megabytes)
-    python = time.perf_counter() - started
-    print(f"| {title} | {command.seconds:.1f} | {python:.1f} | {megabytes:,.0f} |", flush=True)
+    return command.seconds, time.perf_counter() - started, megabytes
+
+
+def both(folder, title, arguments, call):
+    shell, python, megabytes = measure(folder, arguments, call)
+    print(f"| {title} | {shell:.1f} | {python:.1f} | {megabytes:,.0f} |", flush=True)
 
 
 def tournament_file(folder, name, learners, n, params, **settings):
@@ -28,10 +33,12 @@ def tournament_file(folder, name, learners, n, params, **settings):
     return folder / f"{name}.yaml"
 
 
-def table_file(folder, name, rows, columns):
+def table_file(folder, name, rows, columns, classes=2):
     rng = np.random.default_rng([rows, len(name)])
     X = rng.normal(size=(rows, columns))
-    y = X[:, :3].sum(axis=1) + rng.normal(size=rows) > 0
+    y = X[:, :3].sum(axis=1) + rng.normal(size=rows)
+    if classes:
+        y = np.digitize(y, np.linspace(-3, 3, classes + 1)[1:-1])
     header = ",".join([*(f"x{k}" for k in range(columns)), "y"])
     np.savetxt(folder / name, np.column_stack([X, y]), "%.5g", ",", header=header, comments="")
     return folder / name
@@ -95,5 +102,43 @@ def tables(folder):
         both(folder, title, arguments, lambda f=file: arena.analyze(f, higher_is_better=False))
 
 
+def kinds(folder):
+    """each kind of output and loss, as seconds of the shell / of Python."""
+    classifiers, regressors = ["lda", "logistic", "knn", "tree"], ["ridge", "lasso", "knn", "tree"]
+    outputs = {
+        2: ("threenorm", {}, classifiers, ("balanced_error", "log_loss", "auc", "f1")),
+        5: ("softmax_truth", {"classes": 5}, classifiers, ("error", "brier", "auc")),
+        None: ("sparse_linear", {}, regressors, ("squared_error", "absolute_error")),
+    }
+    print(
+        "| Classes | Loss | `run` | Large | `attack` | `size` | `advise` | Large | Large `size` |"
+    )
+    for classes, (strategy, params, learners, losses) in outputs.items():
+        files = [table_file(folder, f"{rows}.csv", rows, 12, classes) for rows in (300, 50_000)]
+        for loss in losses:
+            design = {"learners": learners, "loss": loss}
+            for size, n, dim in (("small", 60, 8), ("large", 1000, 40)):
+                strategies = {strategy: {"params": params | {"dim": dim}}}
+                text = json.dumps(design | {"strategies": strategies, "n": n})
+                (folder / f"{size}.yaml").write_text(text)
+            seconds = [measure(folder, *pair)[:2] for pair in _calls(folder, strategy, files, loss)]
+            cells = " | ".join(f"{shell:.1f} / {python:.1f}" for shell, python in seconds)
+            print(f"| {classes or '–'} | `{loss}` | {cells} |", flush=True)
+
+
+def _calls(folder, strategy, files, loss):
+    """Each command of `kinds`, and its Python call."""
+    small, large = folder / "small.yaml", folder / "large.yaml"
+    for file in (small, large):
+        yield ["run", file, "--fresh"], lambda file=file: arena.load(file).run()
+    attack = ["attack", small, "--learner", "knn", "--budget", 50, "--fresh"]
+    yield attack, lambda: arena.load(small).attack("knn", budget=50)
+    size = ["size", "--strategy", strategy, "--loss", loss, "--fresh"]
+    yield size, lambda: arena.size(strategy=strategy, loss=loss)
+    for name, file in (("advise", files[0]), ("advise", files[1]), ("size", files[1])):
+        arguments = [name, file, "--target", "y", "--loss", loss, "--fresh"]
+        yield arguments, lambda name=name, file=file: getattr(arena, name)(file, "y", loss=loss)
+
+
 if __name__ == "__main__":
-    main(__doc__, tournaments, tables)
+    main(__doc__, tournaments, tables, kinds)

@@ -236,6 +236,8 @@ def _describe_numbers(targets: Floats, start: int, stop: int, space: _Space) -> 
     always_inline()
     search, rows, steps = space.search, space.search.rows[start:stop], space.steps
     origin, weight, offset, spread = targets[rows[0]], 0, 0.0, 0.0
+    if len(rows) == 1:
+        return Node(start, 1, 1, 0, True), origin
     for place, row in enumerate(rows):
         steps[place] = targets[row] - origin
         weight += space.weights[row]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from arena.arrays import Floats, Integers
 from arena_learners._jit import kernel
 from arena_learners._lanes import (
+    TWO_REGISTERS,
     Lanes,
     always_inline,
     as_float32,
@@ -37,7 +38,7 @@ ONE_ROW = 1 << 24  # One addition then counts a small node's rows and sums their
 _LOW_HALF = 2**32 - 1
 _LANES = 16
 # Up to here, comparing all pairs of a node's rows in lanes is quicker than putting them in order.
-_SMALL_NODE = 96
+_SMALL_NODE = 3 * TWO_REGISTERS
 _TINY_NODE = 8
 _CUT, _ROWS, _WEIGHT, _SUMS = range(4)
 _NO_CUT = 2**31 - 1
@@ -123,6 +124,12 @@ def best_split(
         feature = np.uint64(features[0, pick])
         features[0, pick], features[1, tried] = features[0, tried], pick
         tried += 1
+        if node.size == 2:  # A third of all splits, and any feature that parts the rows will do.
+            one = space.ranks[feature, space.rows[np.uint64(node.start)]]
+            other = space.ranks[feature, space.rows[np.uint64(node.start + 1)]]
+            if one != other:
+                best_gain, best_feature, best_cut = np.float32(0), signed(feature), min(one, other)
+            continue
         if small:
             count = _cuts_by_pairs(space.ranks[feature], node, space)
         else:
