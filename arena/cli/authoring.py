@@ -18,7 +18,7 @@ def list_plugins(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Show every learner, strategy and loss, with its origin and parameters."""
+    """Show every learner, strategy and loss, with parameters."""
     from arena.commands.listing import describe_plugins, render_listing
     from arena.config.registry import Registry
     from arena.serialise import to_json
@@ -36,7 +36,7 @@ def check(
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For one check.")] = 60,
     json: Json = False,
 ) -> None:
-    """Test that a file's strategies and learners keep their contracts."""
+    """Test that a file's plugins keep their contracts."""
     from arena.execution.interpreter import started_ahead
 
     with started_ahead(2, will_fit=False):  # one to try the import, and one for the checks
@@ -60,7 +60,7 @@ def new(
     ],
     name: Annotated[str, typer.Argument(metavar="NAME", help="Also the name of the file.")],
 ) -> None:
-    """Write a small strategy, learner, loss or tournament that works at once."""
+    """Write a working strategy, learner, loss or tournament."""
     from arena.config.starters import write_starter
 
     path = write_starter(kind, name)

@@ -100,7 +100,7 @@ class $title(arena.RowLoss):
 _TOURNAMENT = """\
 # Play it with `arena run $name.yaml`. `arena list` shows the learners and strategies.
 seed: 0
-n: [30, 120]        # training sizes; `kl` lets the KL module choose
+n: [30, 120]        # training sizes; `kl` estimates what each strategy needs
 precision: 0.0025   # of every entry of the regret matrix C
 # plugins: [my_strategy.py, my_learner.py]
 

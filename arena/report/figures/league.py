@@ -90,4 +90,5 @@ def _key(figure: Figure, left: float, y: float) -> None:
     axes.set_axis_off()
     write(figure, start + 78, y, "more regret", size=SMALL, color=MUTED)
     right, selector = figure.get_figwidth() * 72 - 4, "selector picks by cross-validation"
-    write(figure, right, y, selector, ha="right", size=SMALL, color=MUTED)
+    if right - width_of(selector, SMALL) > start + 90 + width_of("more regret", SMALL):
+        write(figure, right, y, selector, ha="right", size=SMALL, color=MUTED)
