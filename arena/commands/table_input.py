@@ -139,11 +139,11 @@ def _target_in_words(table: Summary, most: int) -> str:
     positive = listed(list(map(quote, table.positive)))
     negative = listed([quote(label) for label in table.labels if label not in table.positive])
     others, events = table.class_rows
-    counts = f"has {events:,} of {positive} (class 1) against {others:,} of {negative}"
+    sides = f"has {events:,} of {positive} (class 1) against {others:,} of {negative}"
     # The event of interest is usually the rarer one, whatever the alphabet says.
     if events > 2 * others and len(table.labels) == 2:
-        return f"{counts}. If {negative} is the event to find, name it with --positive"
-    return counts
+        return f"{sides}. If {negative} is the event to find, name it with --positive"
+    return sides
 
 
 def giveaway_names(table: Summary) -> str:
