@@ -29,7 +29,7 @@ from arena.execution.system import usable_cores
 
 MAX_WORKERS = 1024
 _USUAL_PATIENCE = 30.0  # seconds, for a scheduler or a second worker
-_MAX_LOSSES = 5
+_MOST_TIMES_LOST = 5
 _MOST_REPLIES_AT_A_TIME = 16
 # A task is overdue after these seconds, plus this many times those that it should take.
 _OVERDUE_SECONDS, _OVERDUE_FACTOR = 10.0, 3
@@ -172,7 +172,7 @@ class _Flight:
     keys: list[str] = field(default_factory=list)  # of the attempts that are out
     began: float = math.inf  # the latest of them, as far as the driver can tell
     allowed: Sequence[str] = ()  # the workers that the latest is restricted to
-    losses: int = 0
+    times_lost: int = 0
     doubted: tuple[str, TaskOutput] | None = None  # a worker, and the failures that it reported
 
 
@@ -308,8 +308,8 @@ class Pool:
         if isinstance(outcome, str):
             self._put_aside(worker, outcome)
         elif outcome is None:
-            flight.losses += 1
-            if flight.losses > _MAX_LOSSES:
+            flight.times_lost += 1
+            if flight.times_lost > _MOST_TIMES_LOST:
                 raise RunError("The cluster keeps losing its workers. Run again to resume.")
         elif worker in self._set_aside and outcome.failures:
             pass

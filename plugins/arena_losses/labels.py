@@ -10,15 +10,8 @@ from arena.contracts.loss import sum_by_part
 from arena.errors import ParameterError
 
 
-class BalancedError(arena.CostLoss):
-    """The mean of the classes' error rates, so that a rare class counts as much as a common one.
-
-    It equals one minus scikit-learn's `balanced_accuracy_score`. A learner's labels are scored as
-    they are: give it `decide: cheapest` to move its threshold for this loss.
-    """
-
-    def costs(self, shares: Floats) -> Floats:
-        return (1 - np.eye(len(shares))) / (len(shares) * shares[:, None])
+class ByClass(arena.Loss):
+    """A rate in which each class counts the same, so that none may be absent."""
 
     def span(self, facts: arena.Facts) -> float:
         if facts.shares is not None and min(facts.shares) == 0:
@@ -33,6 +26,17 @@ class BalancedError(arena.CostLoss):
 
     def value_range(self) -> tuple[float, float]:
         return 0, 1
+
+
+class BalancedError(ByClass, arena.CostLoss):
+    """The mean of the classes' error rates, so that a rare class counts as much as a common one.
+
+    It equals one minus scikit-learn's `balanced_accuracy_score`. A learner's labels are scored as
+    they are: give it `decide: cheapest` to move its threshold for this loss.
+    """
+
+    def costs(self, shares: Floats) -> Floats:
+        return (1 - np.eye(len(shares))) / (len(shares) * shares[:, None])
 
     def score(self, answers: arena.Answers, truth: arena.Truth) -> Floats:
         if truth.facts.knows_classes:

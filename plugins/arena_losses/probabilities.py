@@ -1,7 +1,6 @@
 """Losses that judge a classifier's probabilities, or the order in which it puts the rows."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ import arena
 from arena.arrays import Floats, Integers
 from arena.contracts.loss import sum_by_part
 from arena.contracts.strategy import checked_linear
-from arena.errors import ParameterError
+from arena_losses._ranking import Ranking, rankings
+from arena_losses.labels import ByClass
 
 
 class Brier(arena.RowLoss):
@@ -89,21 +89,13 @@ def _of_class(probabilities: Floats, y: Integers) -> Floats:
     return np.take_along_axis(probabilities, y[:, :, None], axis=2)[:, :, 0]
 
 
-class AUC(arena.Loss):
+class AUC(ByClass):
     """One minus the area under the ROC curve. Reports show the AUC itself.
 
     It is the chance that a row of class 0 is ranked above one of class 1, with ties counting half.
     With more classes it is the mean for each class against the rest, by their probabilities. It
     equals one minus scikit-learn's `roc_auc_score(multi_class="ovr")`.
     """
-
-    def span(self, facts: arena.Facts) -> float:
-        if facts.shares is not None and min(facts.shares) == 0:
-            raise ParameterError("one of its classes never occurs")
-        return 1.0
-
-    def needs_every_class(self, facts: arena.Facts) -> bool:
-        return not facts.knows_classes
 
     def score(self, answers: arena.Answers, truth: arena.Truth) -> Floats:
         return self._of_scores(answers.scores, truth)
@@ -124,8 +116,8 @@ class AUC(arena.Loss):
         return float(self._of_scores(best, truth).mean()) if truth.facts.knows_classes else None
 
     def part_pulls(self, answers: arena.Answers, truth: arena.Truth, parts: Integers) -> Floats:
-        pulls, rankings = np.zeros(truth.y.shape), _rankings(answers.scores, truth)
-        for ranking in rankings:
+        pulls, ranked = np.zeros(truth.y.shape), _rankings(answers.scores, truth)
+        for ranking in ranked:
             own, rest = ranking.own, ranking.rest
             sizes = own.sum(axis=1, keepdims=True), rest.sum(axis=1, keepdims=True)
             # For each row, the share of the other side that is on the wrong side of it.
@@ -133,13 +125,7 @@ class AUC(arena.Loss):
             loss = (own * misordered[0]).sum(axis=1, keepdims=True) / sizes[0]
             for side, share, size in zip((own, rest), misordered, sizes, strict=True):
                 pulls += ranking.unsorted(side * (share - loss) / np.maximum(size - 1, 1))
-        return sum_by_part(pulls / len(rankings), parts)
-
-    def fewest_classes(self, facts: arena.Facts) -> int:
-        return 2
-
-    def value_range(self) -> tuple[float, float]:
-        return 0, 1
+        return sum_by_part(pulls / len(ranked), parts)
 
     def in_words(self) -> str:
         return "AUC"
@@ -163,43 +149,5 @@ class AUC(arena.Loss):
         return np.asarray(np.nanmean(losses, axis=0))
 
 
-@dataclass(frozen=True)
-class _Ranking:
-    """The test rows [r, m] in increasing order of their score for one class."""
-
-    label: int
-    order: Integers  # into the flattened rows
-    own: Floats  # each row's weight as a member of the class,
-    rest: Floats  # and as one of the others
-    ties: Integers | None  # where each run of equal scores starts, if any is longer than one row
-
-    def below(self, weights: Floats) -> Floats:
-        """For each row, the weight ranked lower, plus half that of its equals and itself."""
-        through = weights.cumsum(axis=1)
-        if self.ties is None:
-            return np.asarray(through - weights / 2)
-        lengths = np.diff(self.ties, append=weights.size)
-        before = (through - weights).ravel()[self.ties]
-        middles = (before + through.ravel()[self.ties + lengths - 1]) / 2
-        return np.repeat(middles, lengths).reshape(weights.shape)
-
-    def unsorted(self, values: Floats) -> Floats:
-        restored = np.empty(values.shape)
-        restored.ravel()[self.order] = values
-        return restored
-
-
-def _rankings(scores: Floats, truth: arena.Truth) -> list[_Ranking]:
-    weights = truth.chances if truth.facts.knows_classes else truth.indicators
-    columns = {1: scores} if scores.ndim == 2 else dict(enumerate(np.moveaxis(scores, -1, 0)))
-    rankings = []
-    for label, column in columns.items():
-        order = column.argsort(axis=1)
-        order += np.arange(0, order.size, order.shape[1])[:, None]
-        ranked, own = column.take(order), weights[label].take(order)
-        is_new = np.ones(order.shape, bool)
-        np.not_equal(ranked[:, 1:], ranked[:, :-1], out=is_new[:, 1:])
-        present = 1.0 if truth.counted is None else truth.counted.take(order)
-        ties = None if is_new.all() else np.flatnonzero(is_new)
-        rankings.append(_Ranking(label, order, own, present - own, ties))
-    return rankings
+def _rankings(scores: Floats, truth: arena.Truth) -> list[Ranking]:
+    return rankings(scores, truth, truth.chances if truth.facts.knows_classes else truth.indicators)

@@ -10,6 +10,7 @@ import arena
 from arena.arrays import Floats
 from arena.contracts.params import Parameter
 from arena.errors import ParameterError, suggest
+from arena_losses._metrics import batched_metrics
 
 # The scores of these metrics, after the sign that their scorers give them.
 _RANGES = {
@@ -27,7 +28,8 @@ class Scorer(arena.Loss):
     """Minus the score of a scikit-learn scorer, such as `f1` or `average_precision`.
 
     Reports show the score itself. Intervals need its `range`, which is known for scikit-learn's
-    bounded metrics. It calls scikit-learn for every fit, so it is far slower than the other losses.
+    bounded metrics. The usual ones for classes are computed a batch at a time when given by name.
+    Any other calls scikit-learn for every fit, and is far slower.
     """
 
     range: Any = arena.param(None, doc="The lowest and the highest possible score.")
@@ -72,6 +74,9 @@ class Scorer(arena.Loss):
         return (-self._range[1], -self._range[0]) if self._range else super().value_range()
 
     def score(self, answers: arena.Answers, truth: arena.Truth) -> Floats:
+        batched = batched_metrics(truth.facts.classes)
+        if self.scorer is None and self.name in batched:
+            return -batched[self.name](answers, truth)
         from sklearn import config_context
 
         kind, losses = _replay_class(truth.facts.classes), np.empty(len(truth.y))

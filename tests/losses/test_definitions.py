@@ -9,6 +9,7 @@ from sklearn import metrics
 
 import arena
 from arena.contracts.loss import PARTS, Error, SquaredError
+from arena_losses._metrics import batched_metrics
 from arena_losses.labels import BalancedError, Cost
 from arena_losses.probabilities import AUC, Brier, LogLoss
 from arena_losses.regression import AbsoluteError
@@ -152,3 +153,20 @@ def test_the_pulls_of_a_tables_parts_agree_with_leaving_each_part_out(classes):
         )
         # They agree to first order, and a part is 1/64 of the rows.
         assert np.linalg.norm(pulls - jackknife) < 0.02 * np.linalg.norm(pulls), loss
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_each_batched_scorer_is_that_of_scikit_learn(classes):
+    """Of so few rows, some have ties, and a class that is never true or never said."""
+    rng, facts = np.random.default_rng(classes), arena.Facts(1, classes)
+    y, counted = rng.integers(classes, size=(24, 7)), rng.random((24, 7)) < 0.7
+    y[:12, :classes], counted[:12, :classes], counted[:, 0] = np.arange(classes), True, True
+    for said in (votes(rng, y.shape, classes), rng.dirichlet(np.ones(classes), y.shape)):
+        for name in batched_metrics(classes):
+            sets = slice(12 if "auc" in name else None)  # which needs every class
+            truth = arena.Truth(y[sets], facts, counted=counted[sets])
+            found, expected = (
+                Scorer(name=name, scorer=scorer).score(answers_of(said[sets], facts), truth)
+                for scorer in (None, metrics.get_scorer(name))
+            )
+            np.testing.assert_allclose(found, expected, atol=1e-12, err_msg=name)
