@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -106,27 +107,31 @@ def kinds(folder):
     """each kind of output and loss, as seconds of the shell / of Python."""
     classifiers, regressors = ["lda", "logistic", "knn", "tree"], ["ridge", "lasso", "knn", "tree"]
     outputs = {
-        2: ("threenorm", {}, classifiers, ("balanced_error", "log_loss", "auc", "f1")),
-        5: ("softmax_truth", {"classes": 5}, classifiers, ("error", "brier", "auc")),
-        None: ("sparse_linear", {}, regressors, ("squared_error", "absolute_error")),
+        2: ("threenorm", "dim", classifiers, ("balanced_error", "log_loss", "auc", "f1")),
+        5: ("softmax_truth", "extra", classifiers, ("error", "brier", "auc")),
+        None: ("sparse_linear", "dim", regressors, ("squared_error", "absolute_error")),
     }
     print(
         "| Classes | Loss | `run` | Large | `attack` | `size` | `advise` | Large | Large `size` |"
     )
-    for classes, (strategy, params, learners, losses) in outputs.items():
+    for classes, (strategy, width, learners, losses) in outputs.items():
         files = [table_file(folder, f"{rows}.csv", rows, 12, classes) for rows in (300, 50_000)]
         for loss in losses:
             design = {"learners": learners, "loss": loss}
             for size, n, dim in (("small", 60, 8), ("large", 1000, 40)):
-                strategies = {strategy: {"params": params | {"dim": dim}}}
+                params = {width: dim} | ({"classes": classes} if classes == 5 else {})
+                strategies = {strategy: {"params": params}}
                 text = json.dumps(design | {"strategies": strategies, "n": n})
                 (folder / f"{size}.yaml").write_text(text)
-            seconds = [measure(folder, *pair)[:2] for pair in _calls(folder, strategy, files, loss)]
+            calls = _calls(
+                folder, strategy, files, loss, "classification" if classes else "regression"
+            )
+            seconds = [measure(folder, *pair)[:2] for pair in calls]
             cells = " | ".join(f"{shell:.1f} / {python:.1f}" for shell, python in seconds)
             print(f"| {classes or '–'} | `{loss}` | {cells} |", flush=True)
 
 
-def _calls(folder, strategy, files, loss):
+def _calls(folder, strategy, files, loss, task):
     """Each command of `kinds`, and its Python call."""
     small, large = folder / "small.yaml", folder / "large.yaml"
     for file in (small, large):
@@ -136,8 +141,8 @@ def _calls(folder, strategy, files, loss):
     size = ["size", "--strategy", strategy, "--loss", loss, "--fresh"]
     yield size, lambda: arena.size(strategy=strategy, loss=loss)
     for name, file in (("advise", files[0]), ("advise", files[1]), ("size", files[1])):
-        arguments = [name, file, "--target", "y", "--loss", loss, "--fresh"]
-        yield arguments, lambda name=name, file=file: getattr(arena, name)(file, "y", loss=loss)
+        arguments = [name, file, "--target", "y", "--task", task, "--loss", loss, "--fresh"]
+        yield arguments, partial(getattr(arena, name), file, "y", task=task, loss=loss)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ from arena.wrappers.wrapper import Standardized, Wrapper
 _MOST_SVM_ROWS = 1000
 _MOST_COVARIANCE_COLUMNS = 500
 _FEWEST_TO_TUNE = 10  # rows of each class
+REGRESSION_FOREST: dict[str, Any] = {"min_samples_leaf": 3, "max_features": 0.33}
 _MANY_ROWS = 1000  # from which boosting can afford longer steps and larger trees
 _SHUFFLED_FOLDS = "(5, shuffle=True, random_state=0)"  # a file may be sorted
 
@@ -161,7 +162,7 @@ def _regressors(deviation: float) -> dict[str, Model]:
 def _trees_and_neighbours(n: int, kind: str) -> dict[str, Model]:
     k, seeded = min(int(math.sqrt(n)) | 1, 25), {"random_state": 0}
     tree = {"max_depth": 3, "min_samples_leaf": min(max(n // 20, 1), 20)}
-    forest = {"min_samples_leaf": 3, "max_features": "sqrt" if kind == "Classifier" else 0.33}
+    forest = REGRESSION_FOREST | ({"max_features": "sqrt"} if kind == "Classifier" else {})
     steps = {"learning_rate": 0.05 if n < _MANY_ROWS else 0.1, "l2_regularization": 3.0}
     small = steps | {"max_leaf_nodes": 4, "min_samples_leaf": min(max(n // 10, 1), 20)}
     large = {"max_leaf_nodes": 16, "learning_rate": 0.1, "l2_regularization": 3.0}

@@ -16,7 +16,7 @@ from arena.commands.curves import (
     read_curves,
     sizes_up_to,
 )
-from arena.commands.models import decides_by_cost
+from arena.commands.models import REGRESSION_FOREST, decides_by_cost
 from arena.commands.run import Tournament
 from arena.commands.run_options import out_folder
 from arena.commands.size_page import size_document, study_document
@@ -132,7 +132,8 @@ def size(  # type: ignore[misc]
     """How many rows a table, a strategy or a planned study calls for.
 
     The learning curves are of `majority`, `logistic`, `lda`, `qda`, `knn` and `forest`, or for a
-    number of `majority`, `ridge`, `knn` and `forest`. With `target_error`, sizes grow by √2. The
+    number of `majority`, `ridge`, `knn` and the `forest` of `advise`.
+    With `target_error`, sizes grow by √2. The
     estimate is where a curve comes down to the target for the last time, interpolated in log n, and
     the interval is where its bounds do.
 
@@ -377,7 +378,10 @@ def _curve_tournament(
         has_classes = isinstance(output_space_of(design.entries[0]), Classes)
         keys = {"decide": "cheapest"} if decides_by_cost(next(iter(design.losses.values()))) else {}
         names = CURVE_CLASSIFIERS if has_classes else CURVE_REGRESSORS
-        return Tournament({name: {"use": name, **keys} for name in names}, listed, **common)
+        learners: dict[str, Any] = {name: {"use": name, **keys} for name in names}
+        if not has_classes:
+            learners["forest"]["params"] = REGRESSION_FOREST
+        return Tournament(learners, listed, **common)
     except PlacedError as error:
         place, _, message = str(error).partition(": ")
         raise InputError(message if place.startswith("strategies") else str(error)) from None
