@@ -27,9 +27,9 @@ from arena.wrappers.wrapper import Standardized, Wrapper
 _MOST_SVM_ROWS = 1000
 _MOST_COVARIANCE_COLUMNS = 500
 _FEWEST_TO_TUNE = 10  # rows of each class
-REGRESSION_FOREST: dict[str, Any] = {"min_samples_leaf": 3, "max_features": 0.33}
 _MANY_ROWS = 1000  # from which boosting can afford longer steps and larger trees
 _SHUFFLED_FOLDS = "(5, shuffle=True, random_state=0)"  # a file may be sorted
+REGRESSION_FOREST: dict[str, Any] = {"min_samples_leaf": 3, "max_features": 0.33}
 
 
 class Tier(IntEnum):

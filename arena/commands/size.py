@@ -133,9 +133,8 @@ def size(  # type: ignore[misc]
 
     The learning curves are of `majority`, `logistic`, `lda`, `qda`, `knn` and `forest`, or for a
     number of `majority`, `ridge`, `knn` and the `forest` of `advise`.
-    With `target_error`, sizes grow by √2. The
-    estimate is where a curve comes down to the target for the last time, interpolated in log n, and
-    the interval is where its bounds do.
+    With `target_error`, sizes grow by √2. The estimate is where a curve comes down to the target
+    for the last time, interpolated in log n, and the interval is where its bounds do.
 
     The flags are `extrapolated` (the size exceeds the rows), `at_floor` (it is the smallest tried)
     and `weak_linear_signal`. Without linear signal, "expected" gives 50 rows a parameter, and
