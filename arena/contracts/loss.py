@@ -167,7 +167,9 @@ class CostLoss(RowLoss):
         base, regrets = truth.once(self, lambda: self._regrets(truth))
         said = answers.predictions
         if said.dtype == bool:
-            return np.asarray(base + np.where(said, regrets[1], regrets[0]).sum(1) / truth.sizes)
+            # Products are quicker than a choice that the processor cannot foresee.
+            chosen = np.vecdot(said, regrets[1]) + np.vecdot(~said, regrets[0])
+            return np.asarray(base + chosen / truth.sizes)
         chosen = np.take_along_axis(regrets, said[None], axis=0)[0]
         return np.asarray(base + chosen.sum(axis=1) / truth.sizes)
 
@@ -199,7 +201,8 @@ class CostLoss(RowLoss):
     def _regrets(self, truth: Truth) -> tuple[Floats, Floats]:
         """The loss [r] of the best decisions, and what each decision [K, r, m] adds to a row's."""
         facts = truth.facts
-        regrets = np.tensordot(self._costs(facts).T, truth.chances, 1)
+        chances = truth.chances
+        regrets = (self._costs(facts).T @ chances.reshape(len(chances), -1)).reshape(chances.shape)
         least = regrets.min(axis=0)
         regrets -= least
         if truth.conditional is None or facts.bayes_error is None or not self._is_plain(facts):

@@ -202,4 +202,7 @@ def likeliest(logits: Floats) -> Integers:
 
 def two_class_probabilities(ones: Floats) -> Floats:
     """[..., m, 2], from the probabilities of class 1."""
-    return np.stack([1 - ones, ones], axis=-2).mT
+    both = np.empty((*ones.shape[:-1], 2, ones.shape[-1]))
+    np.subtract(1, ones, out=both[..., 0, :])
+    both[..., 1, :] = ones
+    return both.mT

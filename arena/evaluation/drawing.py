@@ -8,6 +8,7 @@ import numpy as np
 from arena.arrays import Floats, Integers, Outputs, read_only
 from arena.contracts.answers import Truth
 from arena.contracts.outputs import TWO_CLASSES, Classes, OutputSpace, Reals
+from arena.contracts.rules import two_class_probabilities
 from arena.contracts.strategy import (
     LINEAR_FORMULAS,
     Facts,
@@ -120,7 +121,7 @@ def checked_conditional(strategy: Strategy, X: Floats, facts: Facts) -> Floats:
         return checked_normal(strategy.normal_target(X), len(X), "normal_target")
     if facts.classes == 2:
         ones = checked_probabilities(strategy.posterior(X), (len(X),), "posterior")
-        return np.stack([1 - ones, ones])
+        return two_class_probabilities(ones).T
     chances = checked_probabilities(strategy.posterior(X), (len(X), facts.classes), "posterior")
     return _summing_to_one(np.ascontiguousarray(chances.T), "posterior")
 

@@ -16,6 +16,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from arena.contracts import deadline
 from arena.evaluation.failures import installed_in
+from arena.execution.system import usable_cores
 
 IDLE_SECONDS = 120.0  # after which a child leaves by itself
 ENVIRONMENT = {
@@ -114,7 +115,7 @@ def started_ahead(count: int = 1, will_fit: bool = True) -> Iterator[None]:
     """Let interpreters load on other cores while this one does."""
     surroundings = _Surroundings.now()
     start = partial(surroundings.start, warm_up=will_fit)
-    _spares.extend((surroundings, Link(start)) for _ in range(count))
+    _spares.extend((surroundings, Link(start)) for _ in range(min(count, usable_cores() - 1)))
     try:
         yield
     finally:
