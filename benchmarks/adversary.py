@@ -7,8 +7,9 @@ The part `peers` needs Optuna.
 import argparse
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from unittest.mock import patch
@@ -19,6 +20,7 @@ from scipy import stats
 import arena
 from arena.adversary.attack import confirm, prepare_search
 from arena.adversary.goals import regret_goal
+from arena.adversary.simplest import regret_on
 from arena.adversary.survey import typical_regret
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -28,15 +30,31 @@ from inline_pool import inline
 
 ROOT = Path(__file__).parent.parent
 NORMAL = {"use": "gaussian", "search": {"all": "all", "dim": [2, 12]}}
+TAILS = {"use": "heavy_tails", "search": {"all": "all", "dim": [1, 12]}}
+BINARY = {"use": "binary", "search": {"all": "all", "dim": [1, 20]}}
+LINEAR = {"use": "linear", "search": {"all": "all", "dim": [1, 20]}}
+
+
+def duel(learner, rival, family, seed):
+    return arena.Tournament([learner, rival], {"f": family}, n=40, seed=seed, precision=0.005)
+
+
 # The learner under attack, and a tournament with its rivals for a seed.
 PEER_PROBLEMS = {
     "planted, 12 parameters": (
         "weak",
         lambda seed: planted.tournament(planted.causes_for(seed, 2), seed=seed, precision=0.005),
     ),
-    "gaussian, lda to nearest_mean": ("lda", lambda seed: on_normal("lda", "nearest_mean", seed)),
-    "gaussian, qda to lda": ("qda", lambda seed: on_normal("qda", "lda", seed)),
+    "gaussian, lda to nearest_mean": ("lda", partial(duel, "lda", "nearest_mean", NORMAL)),
+    "gaussian, qda to lda": ("qda", partial(duel, "qda", "lda", NORMAL)),
+    "heavy_tails, lda to naive_bayes": ("lda", partial(duel, "lda", "naive_bayes", TAILS)),
+    "binary, logistic to nearest_mean": (
+        "logistic",
+        partial(duel, "logistic", "nearest_mean", BINARY),
+    ),
+    "linear, ridge to least_squares": ("ridge", partial(duel, "ridge", "least_squares", LINEAR)),
 }
+LADDER = (0.1, 0.2, 0.4, 0.7, 1)  # our budgets, as shares of the peer's
 # The steps that explain a search's finds, where they are called.
 EXPLAINING = [
     "arena.adversary.attack.shrink",
@@ -50,11 +68,8 @@ EXPLAINING = [
 ]
 
 
-def on_normal(learner, rival, seed):
-    return arena.Tournament([learner, rival], {"f": NORMAL}, n=40, seed=seed, precision=0.005)
-
-
-def mean_and_error(values):
+def mean_and_error(regrets):
+    values = [regret.estimate for regret in regrets]
     return f"{np.mean(values):.3f} ± {stats.sem(values):.3f}"
 
 
@@ -123,7 +138,10 @@ def typical(seeds=100, budget=400):
 
 
 def confirmed(tournament, learner, budget, sampler=None):
-    """The regret after a search, ours or a sampler's. All get the same race and confirmation."""
+    """The regret after a search, ours or a sampler's, and the fits up to the end of its race.
+
+    All get the same race and confirmation.
+    """
     with tournament.engine() as engine:
         search = prepare_search(engine, engine.learners, budget)
         goal = regret_goal(search.names, search.names.index(learner))
@@ -131,7 +149,9 @@ def confirmed(tournament, learner, budget, sampler=None):
             optimise(search, goal, sampler)
         else:
             search.explore([goal])
-        return confirm(search, goal, engine.learners)[1].inference().C.estimate[1:, 0].max()
+        board = confirm(search, goal, engine.learners)[1]
+        regret = regret_on(board.inference(), 0, list(engine.learners).index(learner))[1]
+        return regret, engine.computed - int(board.replications.sum())
 
 
 def optimise(search, goal, sampler):
@@ -150,26 +170,42 @@ def optimise(search, goal, sampler):
     optuna.create_study(direction="maximize", sampler=sampler).optimize(lead, search.budget)
 
 
+def shares_of_fits(ladder, regret, fits):
+    """Of a peer's `fits`: our fewest that reach its interval, and the fewest from which all do."""
+    reached = [own.estimate >= regret.low for own, _ in ladder]
+    shares = [own / fits for _, own in ladder]
+    first = min((share for share, ok in zip(shares, reached, strict=True) if ok), default=np.inf)
+    return first, min((s for at, s in enumerate(shares) if all(reached[at:])), default=np.inf)
+
+
 def peers(seeds=10, budget=400):
     from optuna.samplers import CmaEsSampler, TPESampler
 
     print(f"Confirmed regret after {budget} candidates: mean ± standard error of {seeds} seeds")
+    print("Then the median share of the peer's fits: at which we first reach it, and for good")
+    overall = defaultdict(list)
     for name, (learner, tournament) in PEER_PROBLEMS.items():
-        regrets = {
-            label: [
-                confirmed(tournament(seed), learner, tried, sampler and sampler(seed=seed))
-                for seed in range(seeds)
+        ladders = [
+            [confirmed(tournament(seed), learner, round(rung * budget)) for rung in LADDER]
+            for seed in range(seeds)
+        ]
+        ours, fits = zip(*(ladder[-1] for ladder in ladders), strict=True)
+        print(f"  {name}\n    ours: {mean_and_error(ours)}, {np.mean(fits):,.0f} fits")
+        for label, sampler in {"TPE": TPESampler, "CMA-ES": CmaEsSampler}.items():
+            runs = [
+                confirmed(tournament(s), learner, budget, sampler(seed=s)) for s in range(seeds)
             ]
-            for label, tried, sampler in (
-                ("ours", budget, None),
-                ("ours with half", budget // 2, None),
-                ("TPE", budget, TPESampler),
-                ("CMA-ES", budget, CmaEsSampler),
+            shares = [shares_of_fits(own, *run) for own, run in zip(ladders, runs, strict=True)]
+            overall[label] += shares
+            theirs, fits = zip(*runs, strict=True)
+            print(
+                f"    {label}: {mean_and_error(theirs)}, {np.mean(fits):,.0f} fits; "
+                f"shares {np.median(shares, axis=0).round(2)}",
+                flush=True,
             )
-        }
-        print(f"  {name}", flush=True)
-        for label, own in regrets.items():
-            print(f"    {label}: {mean_and_error(own)}, median {np.median(own):.3f}", flush=True)
+    for label, shares in overall.items():
+        never = sum(first == np.inf for first, _ in shares)
+        print(f"  all, {label}: {np.median(shares, axis=0).round(2)}; never in {never}")
 
 
 def cost(seeds=1, budget=None):

@@ -28,7 +28,6 @@ from arena.tournament.rounds import PluginError, Scoreboard, first_round
 # Every family gets half of its budget. One in three then shares the other halves.
 _FIRST_SHARE, _ONE_IN = 0.5, 3
 _SIMPLEST_PRECISION = 0.03  # of the regret, unless the tournament's is coarser
-_PROBE_REPLICATIONS = 128
 _MOST_PROBES = 6  # for each parameter
 _MATTERS = 0.1  # of the regret
 
@@ -179,8 +178,11 @@ def influences_of(
     probes: Mapping[str, Sequence[Candidate]],
     regret: float,
 ) -> list[Influence]:
-    results = search.remeasure([c for own in probes.values() for c in own], _PROBE_REPLICATIONS)
     least = max(search.engine.settings.margin, _MATTERS * regret)
+    results = search.decide(
+        [candidate for own in probes.values() for candidate in own],
+        lambda probe: abs(regret - probe.lead(goal) - least) > 3 * probe.error(goal),
+    )
     influences = []
     for key, own in probes.items():
         if played := [results[each] for each in own if each in results]:

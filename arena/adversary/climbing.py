@@ -8,88 +8,21 @@ import numpy as np
 
 from arena.adversary.family import Candidate, Family
 from arena.adversary.goals import Goal
-from arena.adversary.space import fold
-from arena.arrays import Floats, Integers
+from arena.adversary.surrogates import Guide
+from arena.arrays import Floats
 
 # The share of the budget for random members; more under bounds, which many of them will break.
 _SAMPLED, _SAMPLED_UNDER_BOUNDS = 0.15, 0.3
 _MOST_UNPLAYED = 2  # budgets of candidates that are too easy or too hard to play
 _STEP = 0.2  # of the cube's side, when a climb starts
 _DRAWS = 64  # in each turn, of which the surrogate picks those to play
+# Under bounds, draws are polished after this share of the budget. Sooner, they settle on low peaks.
+_UNPOLISHED = 0.6
 _SHORTEST_TURN = 2  # candidates, so that a small budget still reaches every goal
 _GENERATIONS = 40  # A larger budget makes generations larger, which keeps more workers busy.
 # Populations without a gain before a climb starts again, plus one for each coordinate.
 _PATIENCE = 8
 _ATTEMPTS = 20  # at finding anything new, before a family counts as used up
-_MOST_POINTS = 400  # of the surrogate, whose cost is cubic in them
-_REACH = 0.5  # of the cube's side, for a typical coordinate
-_RIDGE = 0.01
-
-
-class Surrogate:
-    """A cheap guess at values[N, L] anywhere in a family: kernel ridge regression on points[N, D].
-
-    Its guesses are in units of `scale`, so that the unit of a loss cannot steer the search.
-    """
-
-    def __init__(self, points: Floats, values: Floats) -> None:
-        self.scale = float(np.abs(values).max()) or 1.0
-        self._points, self._usual = points, (values / self.scale).mean(axis=0)
-        gram = _matern(points, points) + _RIDGE * np.eye(len(points))
-        self._weights = np.linalg.solve(gram, values / self.scale - self._usual)
-
-    def guess(self, points: Floats) -> Floats:
-        """[M, L], rounded so that the order of a sum cannot break a tie."""
-        return np.asarray(self._usual + _matern(points, self._points) @ self._weights).round(7)
-
-
-class Fence:
-    """A guess at how far points lie outside the bounds on difficulty.
-
-    A difficulty is steep in places and flat in others. Its rank among the random members is much
-    nearer to linear, so that is what is fitted: by a plane, and a surrogate for the rest.
-    """
-
-    def __init__(self, family: Family, bounds: Sequence[float]) -> None:
-        rated = [c for c in family.candidates.values() if c.difficulty is not None][-_MOST_POINTS:]
-        seen = np.array([candidate.difficulty for candidate in rated], float)
-        sampled = [c.difficulty for c in family.sample if c.difficulty is not None]
-        knots = np.unique([seen.min(), *sampled, seen.max()])
-        ranks, limits = (
-            np.interp(at, knots, np.linspace(0, 1, len(knots))) for at in (seen, bounds)
-        )
-        # A bound that no candidate has broken may be one that none can break.
-        is_broken = [seen.min() < bounds[0], seen.max() > bounds[1]]
-        self._limits = np.where(is_broken, limits, [-np.inf, np.inf])
-        points = np.array([candidate.point for candidate in rated])
-        design = np.column_stack([points, np.ones(len(points))])
-        self._plane = np.linalg.lstsq(design, ranks, rcond=None)[0]
-        self._rest = Surrogate(points, (ranks - design @ self._plane)[:, None])
-
-    def excess(self, points: Floats) -> Floats:
-        rest = self._rest.guess(points)[:, 0] * self._rest.scale
-        ranks = points @ self._plane[:-1] + self._plane[-1] + rest
-        return np.asarray(np.abs(ranks - ranks.clip(*self._limits)).round(7))
-
-
-class Guide:
-    """Ranks points by what the family's recent candidates suggest of them."""
-
-    def __init__(self, family: Family, usable: Sequence[Candidate], losses: Floats) -> None:
-        gaps = (losses - losses.mean(axis=1, keepdims=True))[-_MOST_POINTS:]
-        self._gaps = Surrogate(np.array([each.point for each in usable[-_MOST_POINTS:]]), gaps)
-        self._fence = Fence(family, family.difficulty) if family.difficulty else None
-
-    def ranking(self, goal: Goal, points: Floats) -> Integers:
-        """Those within the bounds by their lead, then the others by their distance from them."""
-        excess = self._fence.excess(points) if self._fence else np.zeros(len(points))
-        return np.lexsort([-goal.lead(self._gaps.guess(points)), excess])
-
-
-def _matern(a: Floats, b: Floats) -> Floats:
-    squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
-    distance = np.sqrt(squares.clip(0) / a.shape[1]) * math.sqrt(3) / _REACH
-    return np.asarray((1 + distance) * np.exp(-distance))
 
 
 class Climb:
@@ -117,7 +50,10 @@ class Climb:
         elif self._idle > _PATIENCE + space.dimension:
             self._start(self._rng.random(space.dimension))
         draws = np.array([self._optimiser.ask() for _ in range(max(_DRAWS, 4 * count))])
-        for x in draws[guide.ranking(self.goal, fold(draws).clip(0, 1))[:count]]:
+        draws = guide.best(self.goal, draws, count)
+        if self._family.difficulty and len(self._family.candidates) > _UNPOLISHED * limit:
+            draws = guide.polished(self.goal, draws, self._rng)
+        for x in draws:
             self._asked.append((x, self._family.candidate(space.values(x), limit)))
         self.turns += 1
 
@@ -152,7 +88,7 @@ class Explorer:
 
     def __init__(self, family: Family, seed: int, budget: int) -> None:
         self.family, self._budget, self._rng = family, budget, family.stream(seed)
-        self._climbs: dict[Goal, Climb] = {}
+        self.guide, self._climbs = Guide(family), dict[Goal, Climb]()
         self._limit, self._is_used_up = budget, False
 
     def propose(self, goals: Sequence[Goal], share: float) -> list[Candidate]:
@@ -169,6 +105,8 @@ class Explorer:
         self._limit = max(self._budget, math.ceil(share * self._budget)) + free
         if not candidates:
             self._open()
+        elif lacking := self._lacking_members():
+            self._sample(lacking)
         else:
             self._climb(goals)
         # Climbs that have converged propose only what is known. Then look elsewhere.
@@ -192,9 +130,21 @@ class Explorer:
             if values in space:
                 self.family.candidate(values, self._budget)
         share = _SAMPLED_UNDER_BOUNDS if self.family.difficulty else _SAMPLED
-        count = max(round(share * self._budget), self._generation_size())
-        drawn = map(space.values, space.scatter(self._rng, count, edge=0))
-        self.family.sample = [c for v in drawn if (c := self.family.candidate(v, self._budget))]
+        self._sample(max(round(share * self._budget), self._generation_size()))
+
+    def _sample(self, count: int) -> None:
+        family = self.family
+        drawn = map(family.space.values, family.space.scatter(self._rng, count, edge=0))
+        family.sample += [c for values in drawn if (c := family.candidate(values, self._limit))]
+
+    def _lacking_members(self) -> int:
+        """How many more to draw, where a formula left too few in bounds for a typical regret."""
+        sample, wanted = self.family.sample, round(_SAMPLED * self._budget)
+        within = sum(not member.is_out_of_bounds for member in sample)
+        if within >= wanted or not self._unplayed():
+            return 0
+        needed = math.ceil((wanted - within) * len(sample) / max(within, 1))
+        return max(min(needed, self._budget - len(sample)), 0)
 
     def _scatter(self, count: int) -> None:
         for point in self.family.space.scatter(self._rng, count):
@@ -208,13 +158,13 @@ class Explorer:
         def place_in_queue(goal: Goal) -> float:
             return ((self._climbs[goal].turns if goal in self._climbs else 0) + 0.5) / goal.weight
 
-        guide = Guide(self.family, usable, losses)
+        self.guide.fit(usable, losses)
         count = max(self._generation_size() // len(goals), _SHORTEST_TURN)
         for goal in sorted(goals, key=place_in_queue)[: self._generation_size() // count]:
             if goal not in self._climbs:
                 size = max(self._population(), count)
                 self._climbs[goal] = Climb(goal, self.family, self._rng, size)
-            self._climbs[goal].ask(usable, losses, guide, count, self._limit)
+            self._climbs[goal].ask(usable, losses, self.guide, count, self._limit)
 
     def _population(self) -> int:
         """CMA-ES's usual one, but never so small that a single parent is left."""

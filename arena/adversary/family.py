@@ -16,7 +16,7 @@ from arena.contracts.strategy import Modifier, unwrap
 from arena.contracts.streams import digest, stream
 from arena.errors import InputError
 from arena.evaluation.failures import Failure
-from arena.report.text import setting
+from arena.report.search import SWITCH, assignment
 from arena.serialise import to_plain
 from arena.tournament.cases import Case
 from arena.tournament.design import SIZE, Entry
@@ -25,7 +25,6 @@ from arena.tournament.provenance import declare_entry
 from arena.tournament.ranges import default_ranges
 
 _MOST_NAMED = 3  # changes in a case's name
-_SWITCH = "applied"  # the setting that puts a stacked modifier to use
 
 
 @dataclass(frozen=True)
@@ -51,11 +50,16 @@ class Candidate:
     fault: Fault | None = None
 
     @property
-    def is_out_of_bounds(self) -> bool:
+    def excess(self) -> float:
+        """How far it is too hard, or if negative too easy, as far as is known."""
         if self.family.difficulty is None or self.difficulty is None:
-            return False
+            return 0
         low, high = self.family.difficulty
-        return not low <= self.difficulty <= high
+        return self.difficulty - min(max(self.difficulty, low), high)
+
+    @property
+    def is_out_of_bounds(self) -> bool:
+        return self.excess != 0
 
     @property
     def is_ruled_out(self) -> bool:
@@ -73,7 +77,7 @@ class Candidate:
     def changes(self) -> Values:
         """The values that set it apart from the starting case."""
         family = self.family
-        idle = tuple(f"{m.name}." for m in family.stack if not self.values[f"{m.name}.{_SWITCH}"])
+        idle = tuple(f"{m.name}." for m in family.stack if not self.values[f"{m.name}.{SWITCH}"])
         return {
             key: self.values[key]
             for key, start in family.origin.items()
@@ -87,7 +91,7 @@ class Candidate:
         if len(keys) > _MOST_NAMED:
             keys.sort(key=lambda key: -family.space.gap(key, self.values[key], family.origin[key]))
             keys, rest = sorted(keys[:2]), [f"+{len(keys) - 2}"]
-        parts = [*(f"{key}={setting(self.values[key])}" for key in keys), *rest]
+        parts = [*(assignment(key, self.values[key]) for key in keys), *rest]
         return f"{family.start.entry.stem.removesuffix('n=')}{','.join(parts) or 'unchanged'}]"
 
     def entry(self, found_for: str | None = None) -> Entry:
@@ -111,7 +115,7 @@ class Candidate:
         """The changes to the strategy, the stacked modifiers with theirs, and the size."""
         family, values, stacked = self.family, dict(self.changes), {}
         for kind in (type(modifier) for modifier in family.stack):
-            if values.pop(f"{kind.name}.{_SWITCH}", False):
+            if values.pop(f"{kind.name}.{SWITCH}", False):
                 own = [key for key in values if key.startswith(f"{kind.name}.")]
                 stacked[kind] = {key.partition(".")[2]: values.pop(key) for key in own}
         if not family.sets_n:
@@ -156,7 +160,7 @@ class Family:
 
     def _add_settings(self, modifier: Modifier) -> None:
         doc = f"whether the modifier {modifier.name} is added"
-        key, switch = f"{modifier.name}.{_SWITCH}", Parameter(choices=(False, True), doc=doc)
+        key, switch = f"{modifier.name}.{SWITCH}", Parameter(choices=(False, True), doc=doc)
         own = {k: v for k, v in modifier.settings().items() if k not in self.settings}
         ranges = {k: span for k, span in default_ranges(modifier).items() if k in own}
         self.settings |= own | {key: (switch, False)}
@@ -165,7 +169,7 @@ class Family:
     def switches_for(self, keys: Collection[str]) -> Values:
         """What adds the stacked modifiers of these settings, which are idle without them."""
         owners = {key.partition(".")[0] for key in keys if "." in key}
-        return {f"{each.name}.{_SWITCH}": True for each in self.stack if each.name in owners}
+        return {f"{each.name}.{SWITCH}": True for each in self.stack if each.name in owners}
 
     def stream(self, seed: int) -> np.random.Generator:
         return stream(seed, "adversary", self.key)

@@ -12,17 +12,17 @@ from arena.adversary.search import Search
 from arena.adversary.simplest import Shrunk
 from arena.adversary.space import evenly
 from arena.contracts.params import Parameter
-from arena.errors import InputError
+from arena.errors import InputError, suggest
 from arena.game import CaseSummary
 from arena.record import MapRecord
+from arena.report.search import added_by
 from arena.serialise import to_plain
 from arena.tournament.cases import Case
 from arena.tournament.design import MAX_N, Settings
 from arena.tournament.ranges import named_range
 from arena.tournament.rounds import Scoreboard, infer
 
-_REPLICATIONS = 128
-# A cell costs as much as four candidates, so a map has one for this many of the search's.
+# A cell may cost as much as four candidates, so a map has one for this many of the search's.
 _CANDIDATES_FOR_A_CELL = 16
 _SHORTEST_SIDE, _NAMED_SIDE, _LONGEST_SIDE = 5, 7, 9
 _SIZE_REACH = 4  # If n is not searched, it runs from a quarter to four times the case's.
@@ -84,9 +84,14 @@ def witness_map(
     if shrunk is None or side < _SHORTEST_SIDE:
         return None
     family = shrunk.candidate.family
-    stacked = tuple(f"{modifier.name}." for modifier in family.stack)
     ranked = dict.fromkeys([*shrunk.ranking, *family.origin, *(["n"] if family.has_size else [])])
-    keys = [key for key in ranked if key in shrunk.candidate.changes or not key.startswith(stacked)]
+    # Neither whether a modifier is added, nor the settings of one that is not.
+    keys = [
+        key
+        for key in ranked
+        if not added_by(key)
+        and family.switches_for([key]).keys() <= shrunk.candidate.changes.keys()
+    ]
     return _played(search, shrunk.candidate, keys[:2], side) if len(keys) > 1 else None
 
 
@@ -94,6 +99,14 @@ def _widened(family: Family, keys: Sequence[str]) -> Family:
     """The family, with a range for each of the parameters."""
 
     def span(key: str) -> Parameter:
+        if key not in family.settings:
+            owner, dot, _ = key.partition(".")
+            is_absent = dot and not any(known.startswith(owner + dot) for known in family.settings)
+            hint = f"If {owner} is a modifier, let the search add it: --modifier {owner}."
+            raise InputError(
+                f"there is no such parameter as '{key}'. "
+                + (hint if is_absent else suggest(key, family.settings))
+            )
         n = family.start.layout.n
         reach = [max(n // _SIZE_REACH, 1), min(n * _SIZE_REACH, MAX_N)]
         is_size = key == "n" and family.has_size
@@ -114,10 +127,17 @@ def _played(search: Search, centre: Candidate, keys: Sequence[str], side: int) -
         )
         for point in product(*axes.values())
     }
-    results = search.remeasure(list(candidates.values()), _REPLICATIONS)
+    settings = search.engine.settings
+    results = search.decide(
+        list(candidates.values()), lambda cell: _is_decided(cell.summary, family.start, settings)
+    )
     cells = {at: (results[c].summary, family.start) for at, c in candidates.items() if c in results}
     name = family.variation(held).name if held else family.name
-    return _record(name, to_plain(axes), cells, search.names, search.engine.settings)
+    return _record(name, to_plain(axes), cells, search.names, settings)
+
+
+def _is_decided(summary: CaseSummary, case: Case, settings: Settings) -> bool:
+    return bool(infer([summary], [case], settings).essential)
 
 
 def _record(
@@ -128,7 +148,7 @@ def _record(
     decided = set()
     for at, (summary, case) in cells.items():
         best[at] = learners[int(summary.estimate.argmin())]
-        if infer([summary], [case], settings).essential:
+        if _is_decided(summary, case, settings):
             decided.add(at)
     across, down = axes.values()
     places = [[(repr(x), repr(y)) for y in down] for x in across]

@@ -4,7 +4,7 @@ Three sets of streams keep luck apart. Candidates are ranked on the first, the l
 second, and whatever is reported is measured on the third, which is that of any tournament.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,10 +12,12 @@ import numpy as np
 from arena.adversary.climbing import Explorer
 from arena.adversary.family import Candidate, Family, Fault
 from arena.adversary.goals import Goal, regret_goal
+from arena.adversary.surrogates import Belief, Standings
 from arena.arrays import Floats
+from arena.contracts.loss import CostLoss
 from arena.errors import InputError
 from arena.evaluation.failures import failure_from
-from arena.evaluation.layout import Purpose
+from arena.evaluation.layout import Layout, Purpose
 from arena.execution.parcels import Parcel
 from arena.game import CaseSummary
 from arena.tournament.cases import Case, prepare_cases
@@ -24,8 +26,9 @@ from arena.tournament.engine import Engine
 from arena.tournament.rounds import FIRST_ROUND, Scoreboard
 
 FIRST_LOOK = 32  # replications of every candidate
+_SECOND_LOOK = 128
 _HEATS = ((128, 4), (512, 2), (2048, 1))  # replications, and the fewest runners for each goal
-_HEAT_COST = 1 / 3  # of the search's own
+_HEAT_COST = 1 / 6  # of the search's own
 _MOST_AT_ONCE = 2048
 
 
@@ -106,10 +109,10 @@ class Search:
     def race(self, goals: Sequence[Goal]) -> dict[Goal, Leader]:
         """Each goal's best candidate, by measuring fewer and fewer of them more and more."""
         while True:
-            usable = [each for ex in self._explorers for each in ex.family.usable()[0]]
-            if not usable:
+            standings = Standings([explorer.guide for explorer in self._explorers])
+            if not standings.candidates:
                 return {}
-            leaders = self._race(goals, usable)
+            leaders = self._race(goals, standings)
             # Otherwise all the runners of some goal failed, and the next best take their place.
             if len(leaders) == len(goals):
                 return leaders
@@ -125,41 +128,48 @@ class Search:
         self._heats.append(board)
         return {each: Leader(each, summary) for each, summary in summaries.items()}
 
+    def decide(
+        self, candidates: Sequence[Candidate], is_clear: Callable[[Leader], bool]
+    ) -> dict[Candidate, Leader]:
+        """Like `remeasure`, with more than a first look only where that leaves a doubt."""
+        results = self.remeasure(candidates, FIRST_LOOK)
+        doubtful = [candidate for candidate, result in results.items() if not is_clear(result)]
+        results |= self.remeasure(doubtful, _SECOND_LOOK)
+        return {c: result for c, result in results.items() if not c.is_ruled_out}
+
     def locate_faults(self, candidates: Sequence[Candidate]) -> None:
         """Find each fault again where a tournament, and so `arena replay`, would meet it."""
         again = dict.fromkeys(each for each in candidates if each.fault and not each.fault.in_play)
         cases = cases_for(self.engine, again, "play")
         measure(self.engine, self._learners, cases, self._capped(FIRST_ROUND))
 
-    def _race(self, goals: Sequence[Goal], usable: Sequence[Candidate]) -> dict[Goal, Leader]:
-        losses = np.array([each.losses for each in usable])
+    def _race(self, goals: Sequence[Goal], standings: Standings) -> dict[Goal, Leader]:
         leaders: dict[Goal, Leader] = {}
-        allowance = _HEAT_COST * FIRST_LOOK * len(usable) / len(goals)
+        allowance = _HEAT_COST * FIRST_LOOK * len(standings.candidates) / len(goals)
         places = [max(int(allowance / replications), fewest) for replications, fewest in _HEATS]
-        runners = {
-            goal: [usable[at] for at in np.argsort(-goal.lead(losses), kind="stable")[: places[0]]]
-            for goal in goals
-        }
+        beliefs = {goal: standings.best(goal, places[0]) for goal in goals}
+        runners = {goal: belief.candidates for goal, belief in beliefs.items()}
         for (replications, _), next_places in zip(_HEATS, [*places[1:], 1], strict=True):
             entrants = dict.fromkeys(each for own in runners.values() for each in own)
             results = self.remeasure(list(entrants), replications)
             for goal, own in list(runners.items()):
                 del runners[goal]
                 leaders.pop(goal, None)
-                ranked = [results[each] for each in own if each in results]
-                ranked.sort(key=lambda each: -each.lead(goal))
-                if ranked:
-                    leaders[goal] = ranked[0]
-                    close = [each for each in ranked if self._may_beat(each, ranked[0], goal)]
-                    if len(close[:next_places]) > 1:
-                        runners[goal] = [each.candidate for each in close[:next_places]]
+                if finished := [results[runner] for runner in own if runner in results]:
+                    close = self._contenders(finished, goal, beliefs[goal])[:next_places]
+                    leaders[goal] = results[close[0]]
+                    if len(close) > 1:
+                        runners[goal] = close
         return {goal: leaders[goal] for goal in goals if goal in leaders}
 
-    def _may_beat(self, runner: Leader, first: Leader, goal: Goal) -> bool:
-        """Whether the runner could be ahead of the first by enough to matter."""
-        noise = float(np.hypot(runner.error(goal), first.error(goal)))
-        enough = max(self.engine.settings.target / 2, 0.01 * first.lead(goal))
-        return runner is first or runner.lead(goal) + 2 * noise > first.lead(goal) + enough
+    def _contenders(self, runners: Sequence[Leader], goal: Goal, belief: Belief) -> list[Candidate]:
+        """The likely best, then those that could be ahead of it by enough to matter."""
+        measured = {runner.candidate: (runner.lead(goal), runner.error(goal)) for runner in runners}
+        leads = belief.given(measured)
+        first, *others = sorted(leads, key=lambda runner: -leads[runner])
+        bar = leads[first] + max(self.engine.settings.target / 2, 0.01 * leads[first])
+        noise = {runner: np.hypot(measured[runner][1], measured[first][1]) for runner in others}
+        return [first, *(runner for runner in others if leads[runner] + 2 * noise[runner] > bar)]
 
     def _capped(self, replications: int) -> int:
         settings = self.engine.settings
@@ -218,9 +228,25 @@ def _prepare(
     for each in broken:
         owners[id(each.entry)].fault = Fault(None, each.failure, in_play=True)
     return {
-        owners[id(case.entry)]: replace(case, layout=replace(case.layout, purpose=purpose))
+        owners[id(case.entry)]: replace(case, layout=_layout(engine, case, purpose))
         for case in cases
     }
+
+
+def _layout(engine: Engine, case: Case, purpose: Purpose) -> Layout:
+    """Test rows take most of a small case's time and add little noise, so a search has half.
+
+    That is only for costs that are a plain mean over rows, whose expectation it cannot change.
+    """
+    layout, settings = replace(case.layout, purpose=purpose), engine.settings
+    loss = next(iter(engine.design.losses.values()))
+    is_plain = isinstance(loss, CostLoss) and len(engine.design.losses) == 1
+    sets_difficulty = settings.difficulty and case.losses[0].least is None
+    if purpose == "play" or settings.test_size or layout.facts.rows or sets_difficulty:
+        return layout
+    if not is_plain or loss.needs_every_class(layout.facts) or layout.test_size < 2 * layout.n:
+        return layout
+    return replace(layout, test_size=layout.test_size // 2)
 
 
 def measure(

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
-from arena.adversary.family import Candidate
+from arena.adversary.family import Candidate, Family
 from arena.adversary.goals import Goal
 from arena.adversary.search import FIRST_LOOK, Leader, Search
-from arena.adversary.space import Values, ends, is_within, rounder
+from arena.adversary.space import Values, between, ends, is_within, rounder
 from arena.game import Inference, Interval
 from arena.record import Simplest
 from arena.serialise import to_plain
@@ -20,7 +20,7 @@ from arena.tournament.rounds import Scoreboard
 _KEPT = 0.8  # of the regret
 _NOISE = 0.05  # the standard error to aim at in each trial, as a share of the regret
 _MOST_REPLICATIONS = 256
-_MOST_PUSHED = 3
+_MOST_PUSHED, _HALVINGS = 3, 4
 
 Found = TypeVar("Found")
 # A procedure that yields candidates to try and is sent their results, so that the trials of
@@ -66,6 +66,13 @@ class _Shrinker:
     def __init__(self, witness: Candidate, goal: Goal, lead: float) -> None:
         self._best, self._family = witness, witness.family
         self._goal, self._enough = goal, _KEPT * lead
+        # Some changes cause the regret, and others only keep the case within the bounds on
+        # difficulty. To tell them apart, trials are played beyond the bounds too.
+        self._unbounded = (
+            replace(witness.family, difficulty=None)
+            if witness.family.difficulty
+            else witness.family
+        )
 
     def trials(self) -> Trials[Shrunk]:
         """Rank the changes by undoing each alone, keep the first few, and repeat. Then round."""
@@ -73,36 +80,71 @@ class _Shrinker:
         while True:
             changes = self._best.changes
             keys = [key for key in changes if self._can_undo(key)]
-            left = yield from self._leads([self._undo(changes, [key]) for key in keys])
+            undone = [self._undo(changes, [key]) for key in keys]
+            left = yield from self._leads(undone, self._unbounded)
             keys = [keys[at] for at in np.argsort(left, kind="stable")]
             ranking = list(dict.fromkeys([*keys, *ranking]))
             options = [self._undo(changes, keys[count:]) for count in range(len(keys))]
             # A few changes taken to the ends of their ranges may do the work of many.
             alone = [self._undo(changes, set(keys) - {key}) for key in keys if len(keys) > 1]
             options += map(self._pushed, [*options[2 : _MOST_PUSHED + 1], *alone])
-            leads = yield from self._leads(options)
-            passed = [at for at, lead in enumerate(leads) if lead >= self._enough]
-            if not passed:
+            simplest = yield from self._simplest(options, self._family)
+            most = len(changes if simplest is None else simplest)
+            eased = yield from self._eased([option for option in options if 0 < len(option) < most])
+            simplest = eased or simplest
+            if simplest is None:
                 break
-            simplest = min(passed, key=lambda at: (len(options[at]), -leads[at]))
-            self._best = self._family.variation(options[simplest])
+            self._best = self._family.variation(simplest)
         for key in list(self._best.changes):
             yield from self._round(key)
         kept = [key for key in ranking if key in self._best.changes]
         return Shrunk(self._best, list(dict.fromkeys([*kept, *self._best.changes, *ranking])))
 
+    def _simplest(self, options: Sequence[Values], family: Family) -> Trials[Values | None]:
+        """Of those that keep enough of the regret, the one with the fewest changes."""
+        leads = yield from self._leads(options, family)
+        passed = [at for at, lead in enumerate(leads) if lead >= self._enough]
+        passed.sort(key=lambda at: (len(options[at]), -leads[at]))
+        return options[passed[0]] if passed else None
+
+    def _eased(self, options: Sequence[Values]) -> Trials[Values | None]:
+        """The simplest option that only breaks the bounds, with one change taken partly back.
+
+        For each change, a bisection finds how far is just enough.
+        """
+        family = self._family
+        outside = [option for option in options if family.variation(option).is_out_of_bounds]
+        if not outside or not (changes := (yield from self._simplest(outside, self._unbounded))):
+            return None
+        excess, within = family.variation(changes).excess, {}
+        shares = {key: 0.5 for key in changes if self._can_slide(key)}
+        for halving in range(_HALVINGS):
+            tried = {key: self._taken_back(changes, key, share) for key, share in shares.items()}
+            yield list(tried.values())
+            for key, candidate in tried.items():
+                if not candidate.is_ruled_out:
+                    within[key] = candidate.changes
+                is_short = candidate.excess * excess > 0
+                shares[key] += (0.25 if is_short else -0.25) / 2**halving
+        return (yield from self._simplest(list(within.values()), family))
+
+    def _taken_back(self, changes: Values, key: str, share: float) -> Candidate:
+        family = self._family
+        value = between(family.ranges[key], changes[key], family.origin[key], share)
+        return family.variation(changes | {key: value})
+
     def _round(self, key: str) -> Trials[None]:
         values = rounder(self._family.ranges[key], self._best.values[key])
         options = [self._best.changes | {key: value} for value in values]
-        leads = yield from self._leads(options)
+        leads = yield from self._leads(options, self._family)
         for changes, lead in zip(options, leads, strict=True):
             if lead >= self._enough:
                 self._best = self._family.variation(changes)
                 return
 
-    def _leads(self, options: Sequence[Values]) -> Trials[list[float]]:
+    def _leads(self, options: Sequence[Values], family: Family) -> Trials[list[float]]:
         """Each lead less its standard error, since the best of several is partly luck."""
-        candidates = [self._family.variation(changes) for changes in options]
+        candidates = [family.variation(changes) for changes in options]
         results, goal = (yield candidates), self._goal
         return [
             results[candidate].lead(goal) - results[candidate].error(goal)
@@ -116,6 +158,10 @@ class _Shrinker:
         start = self._family.origin[key]
         return start is None or is_within(self._family.ranges[key], start)
 
+    def _can_slide(self, key: str) -> bool:
+        span = self._family.ranges[key]
+        return not span.choices and is_within(span, self._family.origin[key])
+
     def _undo(self, changes: Values, keys: Collection[str]) -> Values:
         kept = {key: value for key, value in changes.items() if key not in keys}
         return self._family.variation(kept).changes
@@ -123,9 +169,9 @@ class _Shrinker:
     def _pushed(self, changes: Values) -> Values:
         pushed = dict(changes)
         for key, value in changes.items():
-            span, start = self._family.ranges[key], self._family.origin[key]
-            if not span.choices and is_within(span, start):
-                pushed[key] = ends(span)[1 if value > start else 0]
+            if self._can_slide(key):
+                is_raised = value > self._family.origin[key]
+                pushed[key] = ends(self._family.ranges[key])[1 if is_raised else 0]
         return pushed
 
 

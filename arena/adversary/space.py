@@ -84,6 +84,12 @@ def evenly(span: Parameter, count: int) -> list[Any]:
     return list(span.choices or dict.fromkeys(values))
 
 
+def between(span: Parameter, one: Any, other: Any, share: float) -> Any:
+    """The value that lies `share` of the way from one number in a range to another."""
+    start, stop = (np.array(_position(span, value)) for value in (one, other))
+    return _value(span, start + share * (stop - start))
+
+
 def rounder(span: Parameter, value: Any) -> list[Any]:
     """The neighbours of `value` in its range that have fewer digits: the roundest first."""
     found: list[Any] = []

@@ -92,7 +92,7 @@ class Attack(Study):
                 Points([*_gaps(self), joined(effort, *search.progress(self.families))]),
                 *_to_paste(self, view),
                 *search.replay_hint(view, failures),
-                "For the rest, open the report or use --full; in Python, to_text(full=True).",
+                search.where_the_rest_is(view),
             ],
             outline=lambda: _sections(self, view),
         )
@@ -234,7 +234,7 @@ def _losses(attack: Attack, view: View) -> TableBlock:
 
 def _causes(attack: Attack, view: View) -> list[Block]:
     said = []
-    if needed := [f"{e.parameter} = {e.value}" for e in attack.influences if e.matters]:
+    if needed := [_in_words(influence) for influence in attack.influences if influence.matters]:
         said.append(f"The loss depends on {listed(needed)}.")
     elif attack.influences and not (attack.untested or attack.failed_probes):
         least = view.number(min(influence.regret for influence in attack.influences))
@@ -244,9 +244,7 @@ def _causes(attack: Attack, view: View) -> list[Block]:
         )
     rows = [
         [
-            influence.parameter,
-            str(influence.value),
-            str(influence.changed_to),
+            *_change(influence),
             view.number(influence.regret),
             "yes" if influence.matters else "not shown",
         ]
@@ -258,6 +256,19 @@ def _causes(attack: Attack, view: View) -> list[Block]:
         Points([*said, *_gaps(attack)]),
         TableBlock("parameters", header, rows, "<>>><", caption) if rows else "",
     ]
+
+
+def _in_words(influence: Influence) -> str:
+    name, value, _ = _change(influence)
+    return f"{name} being {value}" if search.added_by(influence.parameter) else f"{name} = {value}"
+
+
+def _change(influence: Influence) -> list[str]:
+    """The parameter, its value, and the one that it was changed to."""
+    values = influence.value, influence.changed_to
+    if modifier := search.added_by(influence.parameter):
+        return [f"the modifier {modifier}", *("added" if on else "left out" for on in values)]
+    return [influence.parameter, *map(str, values)]
 
 
 def _gaps(attack: Attack) -> Iterator[str]:

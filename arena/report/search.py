@@ -1,11 +1,11 @@
 """A search in sentences, and its cases as YAML."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from arena.record import FailedCandidate, FamilyRecord, Simplest
+from arena.record import FailedCandidate, FamilyRecord, SearchRecord, Simplest
 from arena.report.blocks import Block, CodeBlock
 from arena.report.text import joined, listed, percent, plural, setting, without_folders
 from arena.report.view import View
@@ -13,6 +13,8 @@ from arena.serialise import to_yaml
 
 ATTACK_BOUND = "Up to noise, the regret is a lower bound on the supremum: others could cost more."
 HOW_TO_REPLAY = "To debug a failure, add its case to the file and use `arena replay`:"
+SWITCH = "applied"  # the setting of a stacked modifier that puts it to use
+_SPARE_LINES, _LINES_OF_A_SELECTOR = 4, 3
 _MOST_EXPLAINED = 3  # changes, in a summary
 
 
@@ -22,16 +24,28 @@ def findings(view: View) -> list[str]:
     if search is None or search.fixed_max_regret is None:
         return []
     first = [found for found in search.simplest if found.learner == result.choice[0]]
+    if _is_crowded(view):
+        simplest = (simplest_failure(view, found, is_terse=True) for found in first)
+        return [joined(*simplest, *_outcome_briefly(view, search))]
     return [*(simplest_failure(view, found) for found in first), joined(*outcome(view))]
 
 
-def simplest_failure(view: View, found: Simplest) -> str:
+def _is_crowded(view: View) -> bool:
+    """Whether a summary needs most of its screen for the learners and the selectors."""
+    lines = len(view.result.learners) + _LINES_OF_A_SELECTOR * len(view.result.selectors)
+    return view.medium == "summary" and lines > _SPARE_LINES
+
+
+def simplest_failure(view: View, found: Simplest, is_terse: bool = False) -> str:
+    """`is_terse` after a sentence that has named the measure and the confidence."""
     regret, where = found.regret, f"on {found.family} as it stands"
     if found.changes:
         is_brief = view.medium == "summary" and len(found.changes) > _MOST_EXPLAINED
         where = f"on {found.family} when {conditions(found, with_meanings=not is_brief)}"
-    interval = f"{percent(view.result.confidence)} interval {view.span(regret.low, regret.high)}"
-    size = f"{view.number(regret.estimate)} in {view.measure}"
+    size, interval = view.number(regret.estimate), view.span(regret.low, regret.high)
+    if not is_terse:
+        size += f" in {view.measure}"
+        interval = f"{percent(view.result.confidence)} interval {interval}"
     size += f" ({interval})" if view.has_intervals else ""
     verb = "loses" if regret.low > 0 else "may lose"
     return f"{found.learner} {verb} {size} to {found.rival} {where}."
@@ -39,19 +53,76 @@ def simplest_failure(view: View, found: Simplest) -> str:
 
 def conditions(found: Simplest, with_meanings: bool = True) -> str:
     """Such as "dim (number of features) is 12 and prior (probability of class 1) is 0.1"."""
-    said = []
+    said: list[str] = []
     for key, value in found.changes.items():
         meaning = found.meanings[key].rstrip(". ") if with_meanings else ""
-        said.append(f"{key}{f' ({meaning})' if meaning else ''} is {setting(value)}")
+        if modifier := added_by(key):
+            said.insert(0, f"the modifier {modifier} is added")
+        else:
+            said.append(f"{key}{f' ({meaning})' if meaning else ''} is {setting(value)}")
     return listed(said, len(said))
+
+
+def added_by(key: str) -> str:
+    """The modifier that this setting adds to a family. Empty for any other setting."""
+    modifier, _, own = key.partition(".")
+    return modifier if own == SWITCH else ""
+
+
+def assignment(key: str, value: Any) -> str:
+    """Such as `dim=2`, or `+outliers` for a modifier that the search added."""
+    modifier = added_by(key)
+    return f"+{modifier}" if modifier and value is True else f"{key}={setting(value)}"
 
 
 def typically(view: View, learner: str) -> str:
     search, at = view.result.search, view.result.learners.index(learner)
     if search is None or (mean := search.typical_regret) is None:
-        return ""
+        return no_typical_regret(view)
     bounds = f" ({view.span(mean.low[at], mean.high[at])})" if np.isfinite(mean.high[at]) else ""
     return f"On random members its mean regret is {view.number(mean.estimate[at])}{bounds}."
+
+
+def no_typical_regret(view: View) -> str:
+    """Why some families have none. Empty if all have one."""
+    families = view.result.search.families if view.result.search else []
+    if not (lacking := [family.name for family in families if not family.members]):
+        return ""
+    where = f" on {view.listed(lacking)}" if len(lacking) < len(families) else ""
+    if all(case.rows for case in view.result.cases):
+        return f"There is no typical regret{where}: a table's members all share its rows."
+    tables = ", and tables have none" if any(case.rows for case in view.result.cases) else ""
+    return f"There is no typical regret{where}: the budget gave too few random members{tables}."
+
+
+def where_the_rest_is(view: View) -> str:
+    """The last line of a summary."""
+    result = view.result
+    if result.maps or (result.search and result.search.map):
+        return "The report maps who wins where. For the rest: --full, or to_text(full=True)."
+    return "For the rest, open the report or use --full; in Python, to_text(full=True)."
+
+
+def _outcome_briefly(view: View, search: SearchRecord) -> Iterator[str]:
+    added = f"{plural(len(search.found), 'case')}{' (found.yaml)' if search.found else ''}"
+    earlier = _earlier_winner(view, search)
+    winner = f"; without them {view.result.learners[earlier]} led" if earlier is not None else ""
+    yield f"The search added {added}{winner}."
+    rising = [family.name for family in search.families if not family.levelled_off]
+    advice = (
+        f": raise search_budget, as {view.listed(rising)} had not levelled off" if rising else ""
+    )
+    yield f"Others could cost more{advice}."
+    yield from changes_with_difficulty(view)[:1]
+    if search.typical_regret is None:
+        yield no_typical_regret(view)
+
+
+def _earlier_winner(view: View, search: SearchRecord) -> int | None:
+    """The safest learner without the found cases, if it is the safest no longer."""
+    assert search.fixed_max_regret is not None
+    earlier = int(search.fixed_max_regret.estimate.argmin())
+    return None if view.result.learners[earlier] in view.result.choice else earlier
 
 
 def outcome(view: View) -> list[str]:
@@ -65,8 +136,7 @@ def outcome(view: View) -> list[str]:
     bounds = search.difficulty
     within = f" of difficulty {bounds[0]:g} to {bounds[1]:g}" if bounds else ""
     sentences = [f"{effort(search.families)} It added {plural(len(names), 'case')}{within}{added}."]
-    earlier = int(fixed.estimate.argmin())
-    if result.learners[earlier] not in result.choice:
+    if (earlier := _earlier_winner(view, search)) is not None:
         is_open = result.learners[earlier] in result.contenders
         sentences.append(
             f"That {'may have changed' if is_open else 'changed'} the winner: without them "
@@ -75,7 +145,8 @@ def outcome(view: View) -> list[str]:
             f"{view.number(result.max_regret.estimate[earlier])}."
         )
     bound = "Each maximum regret is a lower bound on the supremum over the families."
-    return [*sentences, bound, *changes_with_difficulty(view)[:1]]
+    lacking = no_typical_regret(view) if search.typical_regret is None else ""
+    return [*sentences, bound, *changes_with_difficulty(view)[:1], *filter(None, [lacking])]
 
 
 def changes_with_difficulty(view: View) -> list[str]:
@@ -97,6 +168,8 @@ def cautions(view: View) -> list[str]:
     """For a summary, which has no section to say so: the searches that fell short."""
     families = view.result.search.families if view.result.search else []
     short = [family for family in families if family.failed or not family.levelled_off]
+    if _is_crowded(view):
+        return unusable(short)
     return progress(short) if view.medium == "summary" else []
 
 

@@ -42,10 +42,11 @@ class Brittle(arena.Learner):
         return arena.LinearRule(np.ones((len(X), 1)), np.zeros(len(X)))
 
 
-def touchy(fault="none", **settings):
+def touchy(fault="none", search=None, **settings):
     learners = {"coin": "coin", "brittle": Brittle()}
     settings = {"n": 10, "test_size": 100, "precision": 0.02} | settings
-    return arena.Tournament(learners, {"t": Touchy(fault=fault)}, **settings)
+    entry = {"use": Touchy(fault=fault)} | ({"search": search} if search else {})
+    return arena.Tournament(learners, {"t": entry}, **settings)
 
 
 def test_the_exact_error_agrees_with_a_separate_quadrature():
@@ -208,7 +209,8 @@ def test_a_repeated_modifier_is_printed_as_it_was_played():
 @pytest.mark.parametrize("fault", ["refuses", "constructor", "sample", "learner"])
 def test_a_failed_or_refused_candidate_is_counted_and_never_wins(fault):
     # Scored as the majority rule, a failed fit would be the brittle learner's only loss.
-    found = touchy(fault, on_failure="majority").attack("brittle", budget=20)
+    # At a gap of 0 the two would tie, and one interval in forty would show a loss.
+    found = touchy(fault, {"gap": [0.5, 4]}, on_failure="majority").attack("brittle", budget=20)
     (family,) = found.families
     assert not found.found
     assert found.params["gap"] <= 2

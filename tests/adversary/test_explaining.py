@@ -219,7 +219,7 @@ def test_a_map_over_a_setting_of_a_stacked_modifier_adds_that_modifier():
     )
     drawn = found.result.search.map
     assert not found.found
-    assert drawn.name == "f[outliers.applied=true]"
+    assert drawn.name == "f[+outliers]"
     assert all(drawn.decided[0])
     assert not all(drawn.decided[-1])
 

@@ -39,7 +39,8 @@ def one_table(view: View) -> list[Block]:
         reach = max(regret.high[at] - regret.estimate[at], regret.estimate[at] - regret.low[at])
         bounds = f" ±{view.number(reach, True)}" if view.has_intervals else ""
         yield view.number(regret.estimate[at], True) + bounds
-        yield view.number(mean.estimate[at], True) if mean else "–"
+        if mean:
+            yield view.number(mean.estimate[at], True)
         if found := failures.get(result.learners[at]):
             yield f"{view.number(found.regret.estimate, True)} {_briefly(found)}"
         elif case := view.beaten_by(at)[1]:
@@ -47,13 +48,14 @@ def one_table(view: View) -> list[Block]:
         else:
             yield ""
 
-    header = ["learner", "max regret", "typical", "simplest failure"]
-    return [TableBlock("regrets", header, [list(row(at)) for at in view.ranking], "<>><")]
+    header = ["learner", "max regret", *(["typical"] if mean else []), "simplest failure"]
+    rows = [list(row(at)) for at in view.ranking]
+    return [TableBlock("regrets", header, rows, "<>><" if mean else "<><")]
 
 
 def _briefly(found: Simplest) -> str:
     """The family, and as many of the changes as fit on a line."""
-    changes = [f"{key}={setting(value)}" for key, value in found.changes.items()]
+    changes = [search.assignment(key, value) for key, value in found.changes.items()]
     shown = len(changes)
     while shown > 1 and len(found.family + ", ".join(changes[:shown])) > _ROOM_FOR_CHANGES:
         shown -= 1
@@ -164,7 +166,11 @@ def typical(view: View) -> Section | None:
         "The maximum regret guards against the worst member of a family. The mean regret is what "
         "to expect if nature draws one at random: each parameter independently, and uniformly on "
         f"its range.{kept}",
-        [tables[0], Fold("By family", [tables[1], Points(list(map(_measure, families)))])],
+        [
+            tables[0],
+            search.no_typical_regret(view),
+            Fold("By family", [tables[1], Points(list(map(_measure, families)))]),
+        ],
     )
 
 
@@ -174,7 +180,9 @@ def _measure(family: FamilyRecord) -> str:
 
 def _ranges(family: FamilyRecord) -> str:
     return ", ".join(
-        f"{key} in [{', '.join(map(setting, values))}]"
+        f"the modifier {search.added_by(key)} or not"
+        if search.added_by(key)
+        else f"{key} in [{', '.join(map(setting, values))}]"
         + (" (log scale)" if key in family.log_scale else "")
         for key, values in family.ranges.items()
     )
