@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy import stats
+from scipy.optimize import minimize
 
 import arena
 from arena.adversary.attack import confirm, prepare_search
@@ -29,10 +30,11 @@ import planted
 from inline_pool import inline
 
 ROOT = Path(__file__).parent.parent
+FIRST_SEED = 1000  # of `supremum`. The search's constants were chosen on lower ones.
 NORMAL = {"use": "gaussian", "search": {"all": "all", "dim": [2, 12]}}
 TAILS = {"use": "heavy_tails", "search": {"all": "all", "dim": [1, 12]}}
 BINARY = {"use": "binary", "search": {"all": "all", "dim": [1, 20]}}
-LINEAR = {"use": "linear", "search": {"all": "all", "dim": [1, 20]}}
+LINEAR = {"use": "sparse_linear", "search": {"all": "all", "dim": [1, 30]}}
 
 
 def duel(learner, rival, family, seed):
@@ -52,7 +54,10 @@ PEER_PROBLEMS = {
         "logistic",
         partial(duel, "logistic", "nearest_mean", BINARY),
     ),
-    "linear, ridge to least_squares": ("ridge", partial(duel, "ridge", "least_squares", LINEAR)),
+    "sparse_linear, least_squares to ridge": (
+        "least_squares",
+        partial(duel, "least_squares", "ridge", LINEAR),
+    ),
 }
 LADDER = (0.1, 0.2, 0.4, 0.7, 1)  # our budgets, as shares of the peer's
 # The steps that explain a search's finds, where they are called.
@@ -73,22 +78,116 @@ def mean_and_error(regrets):
     return f"{np.mean(values):.3f} ± {stats.sem(values):.3f}"
 
 
-def supremum(seeds=20, budget=400, difficulties=(None, known_supremum.BOUNDS)):
+class WithBayesError(planted.Planted):
+    def bayes_error(self):
+        return stats.norm.sf(np.linalg.norm(self.gaps))
+
+
+class WithoutFormulas(arena.Strategy):
+    """Two normal classes in ten dimensions. The best learner has to stand for the Bayes rule."""
+
+    distance: float = arena.param(2.0, low=0.0, high=6.0)
+
+    def sample(self, rng, n):
+        y = rng.integers(2, size=n)
+        return rng.normal((y[:, None] - 0.5) * self.distance / 10**0.5, size=(n, 10)), y
+
+    def class_prior(self):
+        return 0.5
+
+
+class TrueLine(arena.Learner):
+    def supports_outputs(self, space):
+        return isinstance(space, arena.Reals)
+
+    def fit(self, X, y, seeds):
+        return arena.LinearRegressionRule(np.full(X.shape[::2], X.shape[2] ** -0.5), np.zeros(len(X)))
+
+
+# Each of these gives a tournament, the exact regret and difficulty of a witness, and the supremum.
+def normal_problem(family, bounds, strategy=None):
+    def tournament(seed):
+        if strategy is None:
+            return known_supremum.tournament(family, seed=seed, difficulty=bounds)
+        learners = {"nearest_mean": "nearest_mean", "oracle": known_supremum.Oracle()}
+        entry = {"use": strategy, "sampling": "fixed"}
+        return arena.Tournament(learners, {"f": entry}, n=10, seed=seed, difficulty=bounds)
+
+    def exact(params, n):
+        regret = known_supremum.regret(params.get("dim", 10), params["distance"], n // 2)
+        return regret, stats.norm.sf(params["distance"] / 2)
+
+    return tournament, exact, known_supremum.supremum(*known_supremum.FAMILIES[family][1], bounds)
+
+
+def planted_problem(bounds, causes=(3, 8)):
+    """On the bound, the weak feature can fade only as far as the ten other parameters allow."""
+
+    def tournament(seed):
+        entry = {"use": WithBayesError(causes=causes), "search": "all"}
+        return planted.tournament(causes, entry=entry, seed=seed, difficulty=bounds)
+
+    def at(values):
+        errors, gaps = planted.errors(values, causes), planted.gaps(values, causes)
+        return errors[0] - errors.min(), stats.norm.sf(np.linalg.norm(gaps))
+
+    best = minimize(
+        lambda values: -at(values)[0],
+        np.where(np.isin(range(12), causes), 0.85, 1),
+        bounds=[(0, 1)] * 12,
+        constraints={"type": "ineq", "fun": lambda values: 100 * (bounds[1] - at(values)[1])},
+    )
+    return tournament, lambda params, _: at(planted.as_values(params)), -best.fun
+
+
+def regression_problem(bounds):
+    """Least squares through the origin loses dim / (n - dim - 1) of the noise's variance."""
+
+    def tournament(seed):
+        fitted = {"use": "least_squares", "params": {"fit_intercept": False}}
+        entry = {"use": "linear", "search": {"noise": "all", "dim": [1, 12], "n": [30, 100]}}
+        learners = {"fitted": fitted, "oracle": TrueLine()}
+        return arena.Tournament(learners, {"f": entry}, n=50, seed=seed, difficulty=bounds)
+
+    def exact(params, n):
+        least = params["noise"] ** 2 / (1 + params["noise"] ** 2)
+        return least * params["dim"] / (n - params["dim"] - 1), least
+
+    return tournament, exact, bounds[1] * 12 / 17
+
+
+def supremum(seeds=10, budget=400):
     print("Exact regret of the witness over the exact supremum")
-    for family, (_, worst) in known_supremum.FAMILIES.items():
-        for bounds in difficulties:
-            exact, shares, broken = known_supremum.supremum(*worst, bounds), [], 0
-            for seed in range(seeds):
-                tournament = known_supremum.tournament(family, seed=seed, difficulty=bounds)
-                found = tournament.attack("nearest_mean", budget=budget)
-                dim, distance = found.params["dim"], found.params["distance"]
-                shares.append(known_supremum.regret(dim, distance, found.n // 2) / exact)
-                broken += bool(bounds) and not bounds[0] <= stats.norm.sf(distance / 2) <= bounds[1]
-            print(
-                f"  {family}, difficulty {bounds}: supremum {exact:.4f}, least {min(shares):.1%}, "
-                f"median {np.median(shares):.1%}; bounds broken in {broken} of {seeds}",
-                flush=True,
-            )
+    problems = {
+        f"normal, {family}": partial(normal_problem, family) for family in known_supremum.FAMILIES
+    }
+    rows = [(*row, at) for at in (None, known_supremum.BOUNDS) for row in problems.items()]
+    rows += [
+        (
+            "no formulas",
+            partial(normal_problem, "distance", strategy=WithoutFormulas),
+            [0.02, 0.08],
+        ),
+        ("planted", planted_problem, [0, 0.03]),
+        ("regression", regression_problem, [0.1, 0.4]),
+    ]
+    for name, problem, bounds in rows:
+        (tournament, exact, most), found = problem(bounds), []
+        for seed in range(FIRST_SEED, FIRST_SEED + seeds):
+            with tournament(seed).engine() as engine:
+                search = prepare_search(engine, engine.learners, budget)
+                goal = regret_goal(search.names, search.names.index(next(iter(engine.learners))))
+                search.explore([goal])
+                witness = confirm(search, goal, engine.learners)[1].cases[0]
+            found.append(exact(witness.entry.strategy.params, witness.layout.n))
+        regrets, difficulties = np.transpose(found)
+        excess = np.abs(difficulties - difficulties.clip(*(bounds or (0, 1))))
+        print(
+            f"  {name}, bounds {bounds}: supremum {most:.4f}, least {regrets.min() / most:.1%}, "
+            f"median {np.median(regrets) / most:.1%}; the exact difficulty is out of bounds in "
+            f"{np.count_nonzero(excess)} of {seeds}, by up to {excess.max():.5f}",
+            flush=True,
+        )
 
 
 def simplest(seeds=20, budget=200):

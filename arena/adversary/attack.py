@@ -25,7 +25,7 @@ from arena.tournament.design import Design, Settings
 from arena.tournament.engine import Engine
 from arena.tournament.rounds import PluginError, Scoreboard, first_round
 
-# Every family gets half of its budget. One in three then shares the other halves.
+# Every family gets half of its budget. One in three then gets a whole budget more.
 _FIRST_SHARE, _ONE_IN = 0.5, 3
 _SIMPLEST_PRECISION = 0.03  # of the regret, unless the tournament's is coarser
 _MOST_PROBES = 6  # for each parameter
@@ -119,8 +119,7 @@ def _explore(search: Search, goal: Goal) -> None:
         kept = math.ceil(len(unfinished) / _ONE_IN)
         for family in unfinished[kept:]:
             family.was_left = True
-        share = _FIRST_SHARE + (1 - _FIRST_SHARE) * len(unfinished) / kept
-        search.explore([goal], share, unfinished[:kept])
+        search.explore([goal], _FIRST_SHARE + 1, unfinished[:kept])
 
 
 def confirm(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ _MOST_UNPLAYED = 2  # budgets of candidates that are too easy or too hard to pla
 _STEP = 0.2  # of the cube's side, when a climb starts
 _DRAWS = 64  # in each turn, of which the surrogate picks those to play
 # Under bounds, draws are polished after this share of the budget. Sooner, they settle on low peaks.
-_UNPOLISHED = 0.6
+_UNPOLISHED = 0.5
 _SHORTEST_TURN = 2  # candidates, so that a small budget still reaches every goal
 _GENERATIONS = 40  # A larger budget makes generations larger, which keeps more workers busy.
 # Populations without a gain before a climb starts again, plus one for each coordinate.
@@ -50,10 +51,12 @@ class Climb:
         elif self._idle > _PATIENCE + space.dimension:
             self._start(self._rng.random(space.dimension))
         draws = np.array([self._optimiser.ask() for _ in range(max(_DRAWS, 4 * count))])
-        draws = guide.best(self.goal, draws, count)
+        draws = guide.ranked(self.goal, draws)
         if self._family.difficulty and len(self._family.candidates) > _UNPOLISHED * limit:
-            draws = guide.polished(self.goal, draws, self._rng)
-        for x in draws:
+            # Polishing comes back to the same few places, so the new ones go first.
+            draws = np.vstack([guide.polished(self.goal, draws, count, self._rng), draws])
+            draws = np.array([*islice(filter(self._is_new, draws), count), *draws[:count]])
+        for x in draws[:count]:
             self._asked.append((x, self._family.candidate(space.values(x), limit)))
         self.turns += 1
 
@@ -74,6 +77,9 @@ class Climb:
             best = max(leads[: self._size])
             self._idle = 0 if best > self._own_best else self._idle + 1
             self._own_best = max(self._own_best, best)
+
+    def _is_new(self, draw: Floats) -> bool:
+        return not self._family.has_tried(self._family.space.values(draw))
 
     def _start(self, centre: Floats) -> None:
         from cmaes import CMA

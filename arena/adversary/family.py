@@ -186,6 +186,9 @@ class Family:
             self.candidates[key] = Candidate(self, values)
         return self.candidates.get(key)
 
+    def has_tried(self, values: Values) -> bool:
+        return _key(values) in self.candidates
+
     def variation(self, changes: Values) -> Candidate:
         """The starting case with some changes. It is no part of the search, nor of its budget."""
         values = self.origin | changes

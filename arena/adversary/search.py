@@ -163,13 +163,9 @@ class Search:
         return {goal: leaders[goal] for goal in goals if goal in leaders}
 
     def _contenders(self, runners: Sequence[Leader], goal: Goal, belief: Belief) -> list[Candidate]:
-        """The likely best, then those that could be ahead of it by enough to matter."""
-        measured = {runner.candidate: (runner.lead(goal), runner.error(goal)) for runner in runners}
-        leads = belief.given(measured)
-        first, *others = sorted(leads, key=lambda runner: -leads[runner])
-        bar = leads[first] + max(self.engine.settings.target / 2, 0.01 * leads[first])
-        noise = {runner: np.hypot(measured[runner][1], measured[first][1]) for runner in others}
-        return [first, *(runner for runner in others if leads[runner] + 2 * noise[runner] > bar)]
+        measured, errors = np.array([(each.lead(goal), each.error(goal)) for each in runners]).T
+        belief = belief.given([runner.candidate for runner in runners], measured, errors)
+        return belief.contenders(max(self.engine.settings.target / 2, 0.01 * belief.leads.max()))
 
     def _capped(self, replications: int) -> int:
         settings = self.engine.settings

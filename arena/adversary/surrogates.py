@@ -1,7 +1,7 @@
 """What the candidates that were played suggest of other members, and of each other."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +14,9 @@ from arena.arrays import Floats
 _MOST_POINTS = 400  # of a surrogate, whose cost is cubic in them
 _REACH = 0.5  # of the cube's side, for a typical coordinate
 _RIDGE, _RIDGES = 0.01, np.logspace(-5, 1, 19)
+_MEMBERS_FOR_A_KNOT = 8
 _LEAST_STEEPNESS = 0.01  # of a coordinate, over the mean
-_POLISHES, _STEPS, _MOVED = 12, 64, 0.25  # rounds, steps in each, and the share of coordinates
+_POLISHES, _STEPS, _MOVED = 24, 64, 0.25  # rounds, steps in each, and the share of coordinates
 _MOST_ERRORS = 2.5  # by which neighbours may move a candidate's own result
 
 
@@ -68,8 +69,9 @@ class Fence:
         rated = [c for c in family.candidates.values() if c.difficulty is not None][-_MOST_POINTS:]
         seen = np.array([candidate.difficulty for candidate in rated], float)
         sampled = [c.difficulty for c in family.sample if c.difficulty is not None]
-        # Quartiles alone: the chance gaps between all the members would make the ranks ragged.
-        knots = np.unique(np.quantile([seen.min(), *sampled, seen.max()], np.linspace(0, 1, 5)))
+        # Several members apart: the chance gaps between neighbours would make the ranks ragged.
+        shares = np.linspace(0, 1, max(len(sampled) // _MEMBERS_FOR_A_KNOT, 5))
+        knots = np.unique(np.quantile([seen.min(), *sampled, seen.max()], shares))
         ranks, limits = (
             np.interp(at, knots, np.linspace(0, 1, len(knots))) for at in (seen, bounds)
         )
@@ -100,19 +102,19 @@ class Guide:
         if self._fence:
             self._fence.fit()
 
-    def best(self, goal: Goal, draws: Floats, count: int) -> Floats:
+    def ranked(self, goal: Goal, draws: Floats) -> Floats:
         """Those within the bounds by their lead, then the others by their distance from them."""
         points = fold(draws).clip(0, 1)
         excess = self._fence.excess(points) if self._fence else np.zeros(len(points))
-        return draws[np.lexsort([-goal.lead(self.gaps.guess(points)), excess])[:count]]
+        return draws[np.lexsort([-goal.lead(self.gaps.guess(points)), excess])]
 
-    def polished(self, goal: Goal, draws: Floats, rng: np.random.Generator) -> Floats:
-        """Each draw after a climb on the guesses alone, which can follow a bound to a corner."""
+    def polished(self, goal: Goal, draws: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Ranked draws, and more from a climb on the guesses alone, which can follow a bound."""
         for _ in range(_POLISHES):
             steps = rng.normal(size=(_STEPS, draws.shape[1])) / self.gaps.stretch.clip(0.5)
             steps *= np.exp(-2 * rng.random((_STEPS, 1))) * (rng.random(steps.shape) < _MOVED)
-            moved = (np.resize(draws, steps.shape) + steps).clip(-EDGE / 2, 1 + EDGE / 2)
-            draws = self.best(goal, np.vstack([draws, moved[steps.any(axis=1)]]), len(draws))
+            moved = (np.resize(draws[:count], steps.shape) + steps).clip(-EDGE / 2, 1 + EDGE / 2)
+            draws = self.ranked(goal, np.vstack([draws[: 2 * count], moved[steps.any(axis=1)]]))
         return draws
 
 
@@ -149,20 +151,30 @@ class Standings:
 
 @dataclass(frozen=True)
 class Belief:
-    """What the first looks say of one goal's leads[N] on some candidates."""
+    """What is known of one goal's leads[N] on some candidates."""
 
     candidates: list[Candidate]
     leads: Floats
     covariance: Floats
 
-    def given(self, measured: Mapping[Candidate, tuple[float, float]]) -> dict[Candidate, float]:
-        """The likely leads of some of them, after a new measurement with its standard error."""
-        own = [self.candidates.index(candidate) for candidate in measured]
-        values, errors = np.array(list(measured.values())).T
+    def given(self, runners: Sequence[Candidate], measured: Floats, errors: Floats) -> "Belief":
+        """About some of them, after a new measurement with its standard errors."""
+        own = [self.candidates.index(runner) for runner in runners]
         covariance = self.covariance[np.ix_(own, own)]
         gain = covariance @ np.linalg.pinv(covariance + np.diag(errors**2), hermitian=True)
-        leads = self.leads[own] + gain @ (values - self.leads[own])
-        return dict(zip(measured, _held_near(leads, values, errors).tolist(), strict=True))
+        leads = self.leads[own] + gain @ (measured - self.leads[own])
+        # A runner that its neighbours did not foresee is in doubt by that much.
+        held = _held_near(leads, measured, errors)
+        left = covariance - gain @ covariance + np.diag((held - leads) ** 2)
+        return Belief(list(runners), held, left)
+
+    def contenders(self, enough: float) -> list[Candidate]:
+        """The likely best, then those that could be ahead of it by `enough`."""
+        first, *others = np.argsort(-self.leads, kind="stable").tolist()
+        own = self.covariance.diagonal()
+        noise = np.sqrt((own + own[first] - 2 * self.covariance[first]).clip(0))
+        may_beat = self.leads + 2 * noise > self.leads[first] + enough
+        return [self.candidates[at] for at in [first, *(at for at in others if may_beat[at])]]
 
 
 class _Process:
