@@ -26,7 +26,7 @@ from arena.record import (
     Verdict,
 )
 from arena.report import figures, search, words, writers
-from arena.report.blocks import Block, Chart, Document, Medium, Points, Section
+from arena.report.blocks import Block, Chart, Document, Medium, Section
 from arena.report.cautions import cautions
 from arena.report.folder import RESULT, command_of, read_beside, write_pictures, write_result
 from arena.report.sections import game, method, searches, sizes, witnesses
@@ -386,8 +386,7 @@ class Result(Verdict, Outcome):
         selectors = [words.selector(view, *named) for named in self.selectors.items()]
         summary: list[Block] = [
             *(searches.one_table(view) or [words.terms(view), *game.one_table(view)]),
-            Points([words.what_to_drop(view), *selectors]),
-            "For the rest, open the report or use --full; in Python, to_text(full=True).",
+            *search.closing(view, [words.what_to_drop(view), *selectors]),
         ]
         return Document(
             headline=headline,

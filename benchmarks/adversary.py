@@ -101,7 +101,9 @@ class TrueLine(arena.Learner):
         return isinstance(space, arena.Reals)
 
     def fit(self, X, y, seeds):
-        return arena.LinearRegressionRule(np.full(X.shape[::2], X.shape[2] ** -0.5), np.zeros(len(X)))
+        return arena.LinearRegressionRule(
+            np.full(X.shape[::2], X.shape[2] ** -0.5), np.zeros(len(X))
+        )
 
 
 # Each of these gives a tournament, the exact regret and difficulty of a witness, and the supremum.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -53,11 +53,15 @@ class Climb:
         draws = np.array([self._optimiser.ask() for _ in range(max(_DRAWS, 4 * count))])
         draws = guide.ranked(self.goal, draws)
         if self._family.difficulty and len(self._family.candidates) > _UNPOLISHED * limit:
-            # Polishing comes back to the same few places, so the new ones go first.
-            draws = np.vstack([guide.polished(self.goal, draws, count, self._rng), draws])
-            draws = np.array([*islice(filter(self._is_new, draws), count), *draws[:count]])
-        for x in draws[:count]:
-            self._asked.append((x, self._family.candidate(space.values(x), limit)))
+            starts = np.vstack([draws, [candidate.point for candidate in usable[-_DRAWS:]]])
+            polished = guide.polished(self.goal, guide.ranked(self.goal, starts), count, self._rng)
+            # CMA-ES is not told of these: they lie so far from its own that its step would explode.
+            members = map(space.values, np.vstack([polished, draws]))
+            for values in islice(filterfalse(self._family.has_tried, members), count):
+                self._family.candidate(values, limit)
+        else:
+            for x in draws[:count]:
+                self._asked.append((x, self._family.candidate(space.values(x), limit)))
         self.turns += 1
 
     def tell(self) -> None:
@@ -77,9 +81,6 @@ class Climb:
             best = max(leads[: self._size])
             self._idle = 0 if best > self._own_best else self._idle + 1
             self._own_best = max(self._own_best, best)
-
-    def _is_new(self, draw: Floats) -> bool:
-        return not self._family.has_tried(self._family.space.values(draw))
 
     def _start(self, centre: Floats) -> None:
         from cmaes import CMA

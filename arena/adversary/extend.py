@@ -58,7 +58,8 @@ def extend(
     engine.progress.stage("Searching")
     for share in _REVIEWS:
         search.explore(goals, share)
-        chosen = _choose(search.race(_joined(entries, claims)), held, engine.settings.target)
+        leaders = search.race(_joined(entries, claims), heats=1)  # enough to steer by
+        chosen = _choose(leaders, held, engine.settings.target)
         losses = np.vstack([held, *(each.summary.estimate for each, _ in chosen.values())])
         standing = claim_goals(search.names, losses)
         claims, goals = _joined(claims, standing), _joined(standing, entries)

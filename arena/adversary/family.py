@@ -24,6 +24,7 @@ from arena.tournament.engine import Engine
 from arena.tournament.provenance import declare_entry
 from arena.tournament.ranges import default_ranges
 
+_INSIDE = 0.01  # of a bound: about two standard errors of a least loss that is sampled
 _MOST_NAMED = 3  # changes in a case's name
 
 
@@ -215,13 +216,25 @@ def families_of(
         entry = own[0].entry
         ranges = dict(entry.search or default_ranges(entry.strategy))
         _require_faithful_copies(engine, own[0], ranges)
-        families.append(Family(own, ranges, engine.settings.difficulty, _stack(entry, modifiers)))
+        bounds = _safe_bounds(own[0], engine.settings.difficulty)
+        families.append(Family(own, ranges, bounds, _stack(entry, modifiers)))
     for kind in set(modifiers) - {type(added) for family in families for added in family.stack}:
         raise InputError(
             f"The modifier {kind.name} can be added to none of the strategies: each has it "
             "already, or is of a kind that it refuses."
         )
     return families
+
+
+def _safe_bounds(start: Case, bounds: Sequence[float] | None) -> Sequence[float] | None:
+    """A search ends on a bound, so with an estimated difficulty it keeps a little inside."""
+    exact = start.layout.facts.bayes_error
+    if bounds is None or (exact is not None and exact == start.losses[0].least):
+        return bounds
+    low, high = bounds
+    sizes = (abs(end) if np.isfinite(end) else 0 for end in bounds)
+    above, below = (min(_INSIDE * size, (high - low) / 10) for size in sizes)
+    return low + above, high - below
 
 
 def _stack(entry: Entry, modifiers: Sequence[type[Modifier]]) -> list[Modifier]:

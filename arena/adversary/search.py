@@ -27,7 +27,7 @@ from arena.tournament.rounds import FIRST_ROUND, Scoreboard
 
 FIRST_LOOK = 32  # replications of every candidate
 _SECOND_LOOK = 128
-_HEATS = ((128, 4), (512, 2), (2048, 1))  # replications, and the fewest runners for each goal
+_HEATS = ((128, 3), (512, 2), (2048, 1))  # replications, and the fewest runners for each goal
 _HEAT_COST = 1 / 6  # of the search's own
 _MOST_AT_ONCE = 2048
 
@@ -106,13 +106,13 @@ class Search:
             candidate.losses, candidate.halves = summary.estimate, halves[cases[candidate]]
             candidate.noise = np.array([Leader(candidate, summary).error(g) for g in regrets])
 
-    def race(self, goals: Sequence[Goal]) -> dict[Goal, Leader]:
+    def race(self, goals: Sequence[Goal], heats: int = len(_HEATS)) -> dict[Goal, Leader]:
         """Each goal's best candidate, by measuring fewer and fewer of them more and more."""
         while True:
             standings = Standings([explorer.guide for explorer in self._explorers])
             if not standings.candidates:
                 return {}
-            leaders = self._race(goals, standings)
+            leaders = self._race(goals, standings, heats)
             # Otherwise all the runners of some goal failed, and the next best take their place.
             if len(leaders) == len(goals):
                 return leaders
@@ -143,13 +143,13 @@ class Search:
         cases = cases_for(self.engine, again, "play")
         measure(self.engine, self._learners, cases, self._capped(FIRST_ROUND))
 
-    def _race(self, goals: Sequence[Goal], standings: Standings) -> dict[Goal, Leader]:
+    def _race(self, goals: Sequence[Goal], standings: Standings, heats: int) -> dict[Goal, Leader]:
         leaders: dict[Goal, Leader] = {}
         allowance = _HEAT_COST * FIRST_LOOK * len(standings.candidates) / len(goals)
         places = [max(int(allowance / replications), fewest) for replications, fewest in _HEATS]
         beliefs = {goal: standings.best(goal, places[0]) for goal in goals}
         runners = {goal: belief.candidates for goal, belief in beliefs.items()}
-        for (replications, _), next_places in zip(_HEATS, [*places[1:], 1], strict=True):
+        for (replications, _), next_places in zip(_HEATS[:heats], [*places[1:], 1], strict=False):
             entrants = dict.fromkeys(each for own in runners.values() for each in own)
             results = self.remeasure(list(entrants), replications)
             for goal, own in list(runners.items()):

@@ -53,7 +53,37 @@ def shrink(search: Search, witnesses: Mapping[Goal, tuple[Candidate, float]]) ->
                 except StopIteration as end:
                     shrunk[goal] = end.value
                     del asked[goal]
-    return {goal: shrunk[goal] for goal in witnesses}
+    forms = sorted(
+        (shrunk[goal] for goal in witnesses), key=lambda form: len(form.candidate.changes)
+    )
+    return {
+        goal: _shared(search, goal, *witnesses[goal], shrunk[goal], forms) for goal in witnesses
+    }
+
+
+def _shared(
+    search: Search, goal: Goal, witness: Candidate, lead: float, own: Shrunk, forms: list[Shrunk]
+) -> Shrunk:
+    """One learner's failure is often another's too, and may have come out simpler for that one."""
+    simpler = [form for form in forms if len(form.candidate.changes) < len(own.candidate.changes)]
+    candidates = [form.candidate for form in simpler]
+    results = search.remeasure(candidates, _replications(goal, witness, lead))
+    leads = _sure_leads(results, candidates, goal)
+    return next(
+        (form for form, kept in zip(simpler, leads, strict=True) if kept >= _KEPT * lead), own
+    )
+
+
+def _sure_leads(
+    results: Mapping[Candidate, Leader], candidates: Sequence[Candidate], goal: Goal
+) -> list[float]:
+    """Each lead less its standard error, since the best of several is partly luck."""
+    return [
+        results[candidate].lead(goal) - results[candidate].error(goal)
+        if candidate in results
+        else -np.inf
+        for candidate in candidates
+    ]
 
 
 def _replications(goal: Goal, witness: Candidate, lead: float) -> int:
@@ -143,15 +173,8 @@ class _Shrinker:
                 return
 
     def _leads(self, options: Sequence[Values], family: Family) -> Trials[list[float]]:
-        """Each lead less its standard error, since the best of several is partly luck."""
         candidates = [family.variation(changes) for changes in options]
-        results, goal = (yield candidates), self._goal
-        return [
-            results[candidate].lead(goal) - results[candidate].error(goal)
-            if candidate in results
-            else -np.inf
-            for candidate in candidates
-        ]
+        return _sure_leads((yield candidates), candidates, self._goal)
 
     def _can_undo(self, key: str) -> bool:
         """A starting value outside the range would leave the family. None is no value at all."""

@@ -242,7 +242,7 @@ class Tournament:
         learner, rival
             Their labels. By default the rival is the best of the others on each case.
         budget
-            Candidates for each family, on average: those that pay get more. By default the
+            Candidates for a family. Those that pay get more, and others fewer. By default the
             `search_budget`.
         modifiers
             Those that the search may add to any family, alone or together, by name or class.

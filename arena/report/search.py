@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena.record import FailedCandidate, FamilyRecord, SearchRecord, Simplest
-from arena.report.blocks import Block, CodeBlock
+from arena.report.blocks import Block, CodeBlock, Points
 from arena.report.text import joined, listed, percent, plural, setting, without_folders
 from arena.report.view import View
 from arena.serialise import to_yaml
@@ -93,6 +93,13 @@ def no_typical_regret(view: View) -> str:
         return f"There is no typical regret{where}: a table's members all share its rows."
     tables = ", and tables have none" if any(case.rows for case in view.result.cases) else ""
     return f"There is no typical regret{where}: the budget gave too few random members{tables}."
+
+
+def closing(view: View, points: Sequence[str]) -> list[Block]:
+    """The end of a tournament's summary. A crowded one has no room for a blank line."""
+    if view.result.search and _is_crowded(view):
+        return [Points([*points, where_the_rest_is(view)])]
+    return [Points(list(points)), where_the_rest_is(view)]
 
 
 def where_the_rest_is(view: View) -> str:

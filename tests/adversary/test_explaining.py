@@ -1,5 +1,6 @@
 """Simplest failures, difficulty, typical regret and maps, against exact losses."""
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -7,7 +8,10 @@ import arena
 import known_supremum
 import planted
 from arena.adversary.attack import prepare_search, worst_case
+from arena.adversary.goals import Goal, regret_goal
+from arena.adversary.simplest import shrink
 from arena.adversary.space import rounder
+from arena.adversary.surrogates import Guide, Standings
 from arena.adversary.survey import typical_regret
 from arena.contracts.params import Parameter
 
@@ -73,6 +77,62 @@ def test_under_bounds_it_reaches_the_constrained_supremum_and_keeps_within_them(
     assert known_supremum.regret(10, found.params["distance"], 5) >= 0.95 * supremum
     for distance in (found.params["distance"], found.simplest.changes["distance"]):
         assert bounds[0] <= stats.norm.sf(distance / 2) <= bounds[1]
+
+
+def test_neighbours_tell_the_best_candidate_from_the_luckiest_and_a_narrow_peak_stays():
+    rng, goal = np.random.default_rng(0), Goal((1,), (0,), "")
+    with planted.tournament((3,), entry={"search": ["p3"]}).engine() as engine:
+        (family,) = prepare_search(engine, engine.learners, 101).families
+    members = [family.candidate({"p3": at / 100}, 101) for at in range(101)]
+
+    def best(leads):
+        for member, lead in zip(members, leads, strict=True):
+            member.halves = np.column_stack([rng.normal(lead, 0.2, 2), np.zeros(2)])
+            member.losses = member.halves.mean(axis=0)
+        return Standings([Guide(family)]).best(goal, 1).candidates[0].values["p3"]
+
+    slope = np.linspace(0, 1, 101)
+    # By its own result alone, the best is about 0.92 on average.
+    assert np.mean([best(slope) for _ in range(20)]) > 0.97
+    assert best(slope + 2 * (slope == 0.3)) == 0.3
+
+
+def test_a_case_that_only_breaks_the_bounds_is_eased_back_and_not_given_up():
+    """p3 alone makes the case too hard. The other changes only keep it within the bounds."""
+
+    class Bounded(planted.Planted):
+        def bayes_error(self):
+            return float(np.clip(self.p3 / 2 - (self.p0 + self.p1 - 0.4) / 10, 0, 0.5))
+
+    entry = {"use": Bounded(causes=(3,)), "search": "all"}
+    with planted.tournament((3,), entry=entry, difficulty=[0, 0.34]).engine() as engine:
+        search = prepare_search(engine, engine.learners, 1)
+        goal = regret_goal(search.names, search.names.index("weak"))
+        changes = {"p0": 0.4, "p1": 0.4, "p3": 0.75}
+        search.look_at([witness := search.families[0].variation(changes)])
+        (shrunk,) = shrink(search, {goal: (witness, exact_regret(changes, (3,)))}).values()
+    assert shrunk.candidate.changes.keys() == {"p3"}
+    assert shrunk.candidate.changes["p3"] <= 0.68
+
+
+def test_narrow_bounds_leave_enough_random_members():
+    tournament = known_supremum.tournament("distance", difficulty=[0.02, 0.05], replications=8)
+    assert tournament.attack("nearest_mean", budget=60).families[0].members >= 6
+
+
+def test_a_search_of_eight_learners_fits_a_screen_and_says_why_it_has_no_typical_regret():
+    coins = {f"coin{at}": {"use": "coin", "params": {"stream": at}} for at in range(4)}
+    learners = planted.LEARNERS | coins | {"chooser": {"select": list(planted.LEARNERS)}}
+    family = {"f": {"use": planted.Planted(causes=(3,)), "search": ["p3"]}}
+    settings = {"n": 20, "test_size": 50, "replications": 32, "margin": 0.1}
+    enough, few = (
+        arena.Tournament(learners, family, search_budget=budget, **settings).run()
+        for budget in (40, 4)
+    )
+    assert len(str(enough).splitlines()) <= 27
+    assert "typical" in str(enough)
+    assert "no typical regret: the budget gave too few random members" in words(few)
+    assert "–" not in str(few)
 
 
 class Slope(arena.Strategy):
@@ -177,6 +237,9 @@ def test_a_map_is_right_where_it_is_decided_and_takes_n():
     assert [(values[0], values[-1]) for values in with_n.axes.values()] == [(1, 16), (0, 1)]
     with pytest.raises(arena.InputError, match="no such parameter"):
         tournament.attack("weak", map_over=["p3", "q"])
+    with pytest.raises(arena.InputError, match=r"--modifier outliers\.$"):
+        tournament.attack("weak", map_over=["p3", "outliers.rate"])
+    assert "The report maps who wins where." in str(found)
 
 
 @pytest.mark.parametrize(
@@ -206,6 +269,8 @@ def test_an_attack_stacks_only_the_modifier_that_hurts(tmp_path):
         "nearest_mean", budget=60, modifiers=["noise_features", "label_noise"]
     )
     assert [step["use"] for step in found.simplest.entry["modifiers"]] == ["noise_features"]
+    assert "when the modifier noise_features is added" in words(found)
+    assert "applied" not in words(found, full=True)
     entries = {"again": found.simplest.entry}
     again = arena.Tournament(["nearest_mean", "lda"], entries, **settings).run()
     assert again.C.estimate[1, 0] == pytest.approx(found.simplest.regret.estimate)
