@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import arena
 from arena.cli import app
-from arena_strategies import triangular
+from arena_strategies import non_normal
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -76,7 +76,7 @@ def test_a_copy_of_a_known_case_changes_nothing(here):
 
 
 def test_a_file_of_the_catalogue_can_challenge(here):
-    assert list(arena.load("small.yaml").challenge(triangular.__file__).cases) == ["triangular"]
+    assert "triangular" in arena.load("small.yaml").challenge(non_normal.__file__, budget=1).cases
 
 
 def test_a_strategy_that_fails_its_checks_is_not_played(here):

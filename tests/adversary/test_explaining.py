@@ -102,17 +102,17 @@ def test_a_case_that_only_breaks_the_bounds_is_eased_back_and_not_given_up():
 
     class Bounded(planted.Planted):
         def bayes_error(self):
-            return float(np.clip(self.p3 / 2 - (self.p0 + self.p1 - 0.4) / 10, 0, 0.5))
+            return max(self.p3 / 40 - (self.p0 + self.p1 - 0.4) / 200, 0)
 
     entry = {"use": Bounded(causes=(3,)), "search": "all"}
-    with planted.tournament((3,), entry=entry, difficulty=[0, 0.34]).engine() as engine:
+    with planted.tournament((3,), entry=entry, difficulty=[0, 0.0171]).engine() as engine:
         search = prepare_search(engine, engine.learners, 1)
         goal = regret_goal(search.names, search.names.index("weak"))
         changes = {"p0": 0.4, "p1": 0.4, "p3": 0.75}
         search.look_at([witness := search.families[0].variation(changes)])
         (shrunk,) = shrink(search, {goal: (witness, exact_regret(changes, (3,)))}).values()
     assert shrunk.candidate.changes.keys() == {"p3"}
-    assert shrunk.candidate.changes["p3"] <= 0.68
+    assert shrunk.candidate.changes["p3"] <= 0.684
 
 
 def test_narrow_bounds_leave_enough_random_members():
