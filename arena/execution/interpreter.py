@@ -31,6 +31,9 @@ ENVIRONMENT = {
     "VECLIB_MAXIMUM_THREADS": "1",
     "NUMBA_NUM_THREADS": "1",
     "LOKY_MAX_CPU_COUNT": "1",
+    # scikit-learn and threadpoolctl set these as they load, which would outdate a spare.
+    "KMP_DUPLICATE_LIB_OK": "True",
+    "KMP_INIT_AT_FORK": "FALSE",
 }
 # The child finds libraries in this process's order, also in folders that a script has added.
 _START = """
@@ -82,6 +85,11 @@ class _Surroundings(NamedTuple):
         path = [(at, at.endswith("-packages") or bool(installed_in(at))) for at in folders]
         return cls(path, os.environ | ENVIRONMENT, Path.cwd())
 
+    def gives_the_child_of(self, earlier: "_Surroundings") -> bool:
+        """A child ignores a new folder without libraries, such as a loose plugin's."""
+        path = [entry for entry in self.path if entry[1] or entry in earlier.path]
+        return self._replace(path=path) == earlier
+
     def start(self, handles: list[int], warm_up: bool = False) -> subprocess.Popen[bytes]:
         start = f"{_START}main({warm_up})"
         return subprocess.Popen(
@@ -103,8 +111,8 @@ def new_interpreter() -> Interpreter:
     surroundings = _Surroundings.now()
     while _spares:
         then, spare = _spares.pop()
-        is_young = time.monotonic() < spare.began + IDLE_SECONDS / 2
-        if is_young and then == surroundings and spare.process.poll() is None:
+        is_fit = time.monotonic() < spare.began + IDLE_SECONDS / 2 and spare.process.poll() is None
+        if is_fit and surroundings.gives_the_child_of(then):
             return spare
         _discard(spare)
     return Link(surroundings.start)
