@@ -29,11 +29,11 @@ from arena.record import Fits
 from arena.report.blocks import Document, Medium
 from arena.result import PathLike, Result
 from arena.sample_size import SampleSize
-from arena.sample_size.learning import Bounds, LearningCurves
+from arena.sample_size.learning import LearningCurves
 from arena.serialise import from_plain
 from arena.tables import inference
 from arena.tables.diagnostics import Diagnostics, diagnose
-from arena.tables.inference import HeldOut
+from arena.tables.inference import Bounds, HeldOut
 from arena.tables.strategy import TableStrategy
 from arena.tables.summary import Summary
 from arena.tournament.assembly import assemble
@@ -299,9 +299,8 @@ def recommend(
     flattery = dict(zip(held, inference.optimism(first, list(held.values())), strict=True))
     intervals = {}
     for name, loss in losses.items():
-        bounds = Bounds.of(loss)
         intervals[name] = inference.loss_intervals(
-            held[name], confidence, bounds.highest, flattery[name], bounds.is_rate
+            held[name], confidence, Bounds.of(loss), flattery[name]
         )
     r2 = None
     if squared := held.get("squared_error"):

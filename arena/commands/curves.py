@@ -8,7 +8,8 @@ from arena.game import Inference, Interval
 from arena.report import figures
 from arena.report.blocks import Card, Chart, Gallery, Section, TableBlock, TableCell
 from arena.report.text import listed, number
-from arena.sample_size.learning import Bounds, Fall, LearningCurves, error_band, reach_target
+from arena.sample_size.learning import Fall, LearningCurves, error_band, reach_target
+from arena.tables.inference import Bounds
 from arena.tournament.rounds import Scoreboard, summarise_case
 
 BASELINE = "majority"

@@ -37,7 +37,7 @@ from arena.evaluation.layout import MAX_TRAINING_NUMBERS
 from arena.report.blocks import Document, Medium
 from arena.result import PathLike, Printable, Study
 from arena.sample_size import SampleSize, size_strategy
-from arena.sample_size.learning import Bounds, LearningCurves
+from arena.sample_size.learning import LearningCurves
 from arena.sample_size.riley import RileySize, riley_size, riley_size_of_rows
 from arena.sample_size.sizing import check_options, judge_rows
 from arena.tables.strategy import TableStrategy
@@ -320,17 +320,20 @@ def _study_size(riley: RileySize) -> StudySize:
 
 
 def _check_target(value: float | None, loss: Loss) -> None:
-    highest = 1 if Bounds.of(loss).is_rate else math.inf
-    lowest = -math.inf if Bounds.of(loss).highest is None else 0
-    if value is not None and not (isinstance(value, Real) and lowest < value < highest):
-        kind = "a share such as 0.15" if highest == 1 else f"a value of the loss {loss.name}"
-        raise ParameterError(f"The target error is {kind}, not {value!r}.", "target_error")
-    if value is not None and isinstance(loss, ResidualLoss) and value >= loss.cap:
-        raise ParameterError(
-            f"The target error is a {loss.in_words()}, not one in the target's units: the best "
-            f"constant has 1. Give a share of that such as 0.4, not {value:g}.",
-            "target_error",
+    lowest, highest = loss.value_range()
+    if value is None or (isinstance(value, Real) and lowest < value < highest):
+        return
+    kind = f"a value of the loss {loss.name}, between {lowest:g} and {highest:g}"
+    if isinstance(loss, ResidualLoss):
+        kind = (
+            f"a {loss.in_words()}, not one in the target's units: the best constant has 1. Give a "
+            "share of that such as 0.4"
         )
+    elif loss.score_origin() == 0:
+        kind = f"a loss, which is minus {loss.in_words()}. For a score of 0.7 give -0.7"
+    elif (lowest, highest) == (0, 1):
+        kind = "a share such as 0.15"
+    raise ParameterError(f"The target error is {kind}, not {value!r}.", "target_error")
 
 
 def size_of_table(

@@ -19,11 +19,13 @@ from arena.evaluation.failures import installed_in
 from arena.execution.system import usable_cores
 
 IDLE_SECONDS = 120.0  # after which a child leaves by itself
+_ROOM_TO_WARM_UP = 10**9  # bytes of memory limit. A spare loads 100 MB that a run may not need.
 ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     # glibc would hand each block's arrays back to the kernel, and fault them in again for the next.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    # These are values that it can reach by itself, so they cost no more memory than it might.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
     # Threads would oversubscribe the cores, and change the order of sums and so the results.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -106,10 +108,10 @@ class _Surroundings(NamedTuple):
 _spares: list[tuple[_Surroundings, Interpreter]] = []
 
 
-def new_interpreter() -> Interpreter:
+def new_interpreter(memory: int) -> Interpreter:
     """One that was `started_ahead`, if it is as good as one that starts now."""
     surroundings = _Surroundings.now()
-    while _spares:
+    while _spares and memory >= _ROOM_TO_WARM_UP:
         then, spare = _spares.pop()
         is_fit = time.monotonic() < spare.began + IDLE_SECONDS / 2 and spare.process.poll() is None
         if is_fit and surroundings.gives_the_child_of(then):

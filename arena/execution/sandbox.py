@@ -69,7 +69,7 @@ class Sandbox:
             self._link = Link(lambda handles: template._request(child.fork, handles=handles))
             self._pid: int = self._link.process
         else:
-            self._link = new_interpreter()
+            self._link = new_interpreter(self._memory)
             self._pid = self._link.process.pid
         self._connection, self._state = self._link.connection, self._link.state
         self._state[deadline.TIMEOUT] = limits.timeout

@@ -30,7 +30,8 @@ class TableNoise:
     little spread. `row_pull` allows for that: it is the most that one row can move a loss, or None
     if a row's loss has no bound. `rarest` is the number of rows in the rarest class.
 
-    jumps[L] is a deviation of each loss that no split shows, and by which all move together.
+    jumps[L] is a deviation of each loss that no split shows. It may be only suspected, so that of
+    one learner does not cancel another's.
     """
 
     rows: float
@@ -80,7 +81,7 @@ def summarise(losses: Sequence[Floats], table: TableNoise | None = None) -> Case
         error, table_variance = error + single + unseen, pair[pairs] + unseen
         jumps = np.broadcast_to(table.jumps, len(copy_of))[kept]
         error += jumps**2
-        table_variance += np.subtract.outer(jumps, jumps)[pairs] ** 2
+        table_variance += np.maximum.outer(jumps, jumps)[pairs] ** 2
         np.fill_diagonal(table_variance, 0)
     return CaseSummary(
         estimate[copy_of],

@@ -8,12 +8,16 @@ from typing import Literal
 import numpy as np
 
 from arena.arrays import Floats
-from arena.contracts.loss import Loss, ResidualLoss
+from arena.contracts.loss import Error
 from arena.game import CaseSummary, Interval
 from arena.game.intervals import t_quantiles
+from arena.tables.inference import Bounds
 
 Trend = Literal["falling", "unclear", "level"]
 LINEAR = ("logistic", "lda", "ridge")
+
+
+_ERROR_RATE = Bounds.of(Error())
 
 
 @dataclass(frozen=True)
@@ -83,29 +87,11 @@ class LearningCurves:
         return [name for name, fall in self.falls.items() if fall.trend == trend]
 
 
-@dataclass(frozen=True)
-class Bounds:
-    """The values that a loss can take, where they are known."""
-
-    highest: float | None = None  # of a loss that starts at 0
-    is_rate: bool = False  # whether one row in m can cost 1/m, and hardly more
-
-    @classmethod
-    def of(cls, loss: Loss) -> "Bounds":
-        lowest, highest = loss.value_range()
-        if lowest != 0 or highest == np.inf:
-            return cls()
-        return cls(highest, highest == 1 and not isinstance(loss, ResidualLoss))
-
-
-RATE = Bounds(1.0, is_rate=True)
-
-
 def error_band(
     summaries: Sequence[CaseSummary],
     confidence: float,
     units: int | None = None,
-    bounds: Bounds = RATE,
+    bounds: Bounds = _ERROR_RATE,
 ) -> Interval[Floats]:
     """Losses [L, K] with bounds that hold together, so also for whichever looks the smallest.
 
@@ -122,12 +108,8 @@ def error_band(
             for each in summaries
         ]
     ).T
-    if bounds.highest is None:
-        return Interval(estimate, estimate - reach, estimate + reach)
-    # A table on which a learner never errs shows no spread, yet it may lack the rare hard rows.
-    unseen = 1 - risk ** (1 / units) if units and bounds.is_rate else 0
-    high = np.clip(estimate + reach, unseen, bounds.highest)
-    return Interval(estimate, np.maximum(estimate - reach, 0), high)
+    low, high = (bounds.cut(estimate + side * reach) for side in (-1, 1))
+    return Interval(estimate, low, high.clip(bounds.unseen(risk, units)) if units else high)
 
 
 def reach_target(

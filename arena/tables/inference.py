@@ -5,6 +5,7 @@ generous. Advice asks fewer questions, always of learners that train on most of 
 can stay close to the variance of a mean over the held-out rows.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,8 @@ from typing import Self
 import numpy as np
 
 from arena.arrays import Flags, Floats
+from arena.contracts.loss import Loss
+from arena.contracts.outputs import TWO_CLASSES, Reals
 from arena.game import Interval
 from arena.game.intervals import t_quantiles
 
@@ -22,6 +25,29 @@ ONE_LOSS, DIFFERENCE = 1.3, 2.0
 _MARGIN_SHARE = 0.02  # of the baseline's loss: the usual margin for Brier on even classes
 _TRAINING_WEIGHT = 0.25  # Training sets share four fifths of their rows with the final one.
 _DRAWS = 400
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The values that a loss can take."""
+
+    lowest: float
+    highest: float
+    hard_row: float  # for a bounded loss of classes, what m times one row in m can add; else 0
+
+    @classmethod
+    def of(cls, loss: Loss) -> Self:
+        lowest, highest = loss.value_range()
+        has_classes = not loss.supports_outputs(Reals()) or loss.supports_outputs(TWO_CLASSES)
+        width = highest - lowest
+        return cls(lowest, highest, width if has_classes and width < np.inf else 0)
+
+    def cut(self, losses: Floats) -> Floats:
+        return losses.clip(self.lowest, self.highest)
+
+    def unseen(self, risk: float, units: int) -> float:
+        """The least upper bound. A table on which nothing errs may lack the rare hard rows."""
+        return self.lowest + self.hard_row * (1 - math.pow(risk, 1 / units))
 
 
 @dataclass(frozen=True)
@@ -68,26 +94,27 @@ def optimism(first: HeldOut, others: Sequence[HeldOut]) -> list[float]:
 
 
 def loss_intervals(
-    held: HeldOut, confidence: float, highest: float | None, flattery: float, is_rate: bool
+    held: HeldOut, confidence: float, bounds: Bounds, flattery: float
 ) -> Interval[Floats]:
     """[L] The worse end also allows for the `flattery` of having been picked.
 
-    A loss from 0 to `highest` varies less near its ends, so its interval is formed on the logit
-    scale. One that `is_rate` may have hard rows that the table lacks.
+    A bounded loss varies less near its ends, so its interval is formed on the logit scale.
     """
-    risk, estimate = (1 - confidence) / 2, held.estimate
+    risk, estimate, width = (1 - confidence) / 2, held.estimate, bounds.highest - bounds.lowest
     # A model that never says a rare class shows no spread at all, so allow for half a row.
-    reach = np.hypot(held.reach(risk, ONE_LOSS), 0.5 / held.units if is_rate else 0)
-    if highest is None:
-        return Interval(estimate, estimate - reach, estimate + reach + flattery)
-    share = np.clip(estimate / highest, 1e-9, 1 - 1e-9)
-    odds = np.exp(np.minimum(reach / highest / (share * (1 - share)), 50))
-    low, high = (highest * share / (share + (1 - share) * ratio) for ratio in (odds, 1 / odds))
-    unseen = 1 - risk ** (1 / held.units) if is_rate else 0
+    reach = np.hypot(held.reach(risk, ONE_LOSS), 0.5 * bounds.hard_row / held.units)
+    low, high = estimate - reach, estimate + reach
+    if width < np.inf:
+        share = np.clip((estimate - bounds.lowest) / width, 1e-9, 1 - 1e-9)
+        odds = np.exp(np.minimum(reach / width / (share * (1 - share)), 50))
+        low, high = (
+            bounds.lowest + width * share / (share + (1 - share) * ratio)
+            for ratio in (odds, 1 / odds)
+        )
     # A loss that rests on one or two rows would have no upper bound on that scale.
-    high = np.minimum(high, estimate + 2 * reach) + flattery
+    high = bounds.cut(np.clip(high, estimate, estimate + 2 * reach) + flattery)
     return Interval(
-        estimate, np.minimum(low, estimate), np.clip(high, estimate, highest).clip(unseen)
+        estimate, np.minimum(bounds.cut(low), estimate), high.clip(bounds.unseen(risk, held.units))
     )
 
 

@@ -39,7 +39,7 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
     return np.asarray(part / np.where(whole, whole, np.inf))
 
 
-_OF_A_CLASS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
+OF_A_CLASS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
     "precision": lambda true, said, hits: _ratio(hits, said),
     "recall": lambda true, said, hits: _ratio(hits, true),
     "f1": lambda true, said, hits: _ratio(2 * hits, true + said),
@@ -50,8 +50,8 @@ _OF_A_CLASS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
 def _averaged(name: str, average: str, answers: arena.Answers, truth: arena.Truth) -> Floats:
     counts = _Counts.of(answers, truth)
     if average == "micro":
-        return _OF_A_CLASS[name](*(rows.sum(axis=0) for rows in counts))
-    scores = _OF_A_CLASS[name](*counts)
+        return OF_A_CLASS[name](*(rows.sum(axis=0) for rows in counts))
+    scores = OF_A_CLASS[name](*counts)
     if average == "":
         return np.asarray(scores[1])
     weights = {"macro": np.sign(counts.true + counts.said), "weighted": counts.true}
@@ -85,14 +85,14 @@ _OF_ANY_CLASSES: dict[str, Metric] = {
     "matthews_corrcoef": _matthews,
     **{
         f"{name}_{average}": partial(_averaged, name, average)
-        for name in _OF_A_CLASS
+        for name in OF_A_CLASS
         for average in ("macro", "micro", "weighted")
     },
 }
 _OF_TWO_CLASSES: dict[str, Metric] = {
     "average_precision": _average_precision,
     "roc_auc": _roc_auc,
-    **{name: partial(_averaged, name, "") for name in _OF_A_CLASS},
+    **{name: partial(_averaged, name, "") for name in OF_A_CLASS},
 }
 
 

@@ -25,7 +25,7 @@ class AbsoluteError(ResidualLoss):
     def of_normal(self, bias: Floats, deviation: Floats) -> Floats:
         distance = np.abs(bias)
         with np.errstate(over="ignore"):
-            z = np.minimum(distance / np.maximum(deviation, 1e-300), _REACH) * _STEPS
+            z = np.fmin(distance / np.maximum(deviation, 1e-300), _REACH) * _STEPS
         nearest = np.rint(z)
         offset, places = z - nearest, nearest.astype(np.intp)
         value, slope, bend = (terms.take(places) for terms in _excess_series())

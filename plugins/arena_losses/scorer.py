@@ -10,7 +10,7 @@ import arena
 from arena.arrays import Floats
 from arena.contracts.params import Parameter
 from arena.errors import ParameterError, suggest
-from arena_losses._metrics import batched_metrics
+from arena_losses._metrics import OF_A_CLASS, batched_metrics
 
 # The scores of these metrics, after the sign that their scorers give them.
 _RANGES = {
@@ -57,6 +57,8 @@ class Scorer(arena.Loss):
         return True  # Only trying tells, and a run does that first.
 
     def span(self, facts: arena.Facts) -> float | None:
+        if self.scorer is None and (facts.classes or 2) > 2 and self.name in OF_A_CLASS:
+            raise ParameterError(f"{self.name} is for two classes, so use {self.name}_macro.")
         return None if self._range is None else float(self._range[1] - self._range[0])
 
     def usual_margin(self) -> float:

@@ -240,7 +240,9 @@ def test_the_interval_of_the_luckiest_of_equal_learners_holds():
     for _ in range(200):
         held = mean_of_rows(1.0 * (rng.random((10, 200)) < 0.3), rng)
         at, (flattery,) = held.estimate.argmin(), inference.optimism(held, [held])
-        misses += inference.loss_intervals(held, 0.95, 1, flattery, True).high[at] < 0.3
+        misses += (
+            inference.loss_intervals(held, 0.95, inference.Bounds(0, 1, 1), flattery).high[at] < 0.3
+        )
         naive += held.estimate[at] + held.reach(0.025, 1)[at] < 0.3
     assert misses <= binom.ppf(0.99, 200, 0.025) < naive
 
@@ -389,3 +391,16 @@ def test_a_report_from_python_is_whole_and_names_no_folder(in_process, file, tmp
 def test_a_misspelt_option_is_named():
     with pytest.raises(arena.InputError, match=r"'positve'.*positive"):
         arena.advise(patients(), "outcome", positve="ill")
+
+
+@pytest.mark.parametrize(
+    ("loss", "best", "width"), [("f1", -1, 1), ({"cost": {"matrix": [[0, 1], [5, 0]]}}, 0, 5)]
+)
+def test_a_flawless_model_gets_an_interval_within_its_losss_range(in_process, loss, best, width):
+    y = np.arange(100) % 2
+    X = np.random.default_rng(0).normal(size=(100, 2)) + 9 * y[:, None]
+    result = arena.advise(X, y, loss=loss, keep=["1", "2"], **QUICK)
+    found, at = result.advice.losses[result.scored_by], result.learners.index(result.advice.learner)
+    assert found.low.min() == found.estimate[at] == best
+    assert found.high[at] >= best + width * (1 - 0.025 ** (1 / 100)) - 1e-12
+    assert result.size.learning.error.low.min() == best

@@ -120,6 +120,7 @@ def test_the_thesis_method_warns_and_gives_no_verdict(in_process):
         ({"strategy": "gaussian", "target": "y"}, "goes with a table"),
         ({"strategy": "gaussian", "method": "histograms"}, "Did you mean 'histogram'"),
         ({"strategy": "gaussian", "target_error": 15}, "a share such as 0.15"),
+        ({"strategy": "gaussian", "loss": "f1", "target_error": 0.6}, "give -0.7, not 0.6"),
         ({"strategy": "friedman1", "target_error": 40_000}, "not one in the target's units"),
         ({"strategy": "gaussian", "max_n": 0}, "max_n"),
         ({"strategy": "friedman1", "method": "histogram"}, "for two classes"),

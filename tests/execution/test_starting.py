@@ -36,6 +36,11 @@ def test_a_variable_that_changed_meanwhile_reaches_the_sandbox(monkeypatch):
         assert not psutil.pid_exists(spare.pid)
 
 
+def test_what_it_has_loaded_does_not_count_against_a_tight_memory_limit():
+    with ahead() as spare, closing(Sandbox(Limits(memory=100_000_000))) as sandbox:
+        assert sandbox.call(os.getpid) != spare.pid
+
+
 def test_one_that_was_killed_meanwhile_is_replaced():
     with ahead() as spare:
         spare.kill()

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from scipy.stats import norm
+from sklearn.dummy import DummyClassifier
 from sklearn.metrics import f1_score, make_scorer
 
 import arena
+from arena.game import TableNoise, summarise
 from arena.tables import TableStrategy
 from commandline import run_json, write
 
@@ -271,7 +273,8 @@ class Labels(arena.Learner):
         ({"use": Labels, "decide": "cheapest"}, "xor", None, "gives no probabilities"),
         ("knn", "friedman1", "auc", "has a numeric target, so it cannot be scored by the loss auc"),
         ("lda", "led", COST, "has 10 classes, so it cannot be scored by the loss cost"),
-        ("lda", "led", "f1", "cannot be scored by the loss f1: ValueError: Target is multiclass"),
+        ("lda", "led", "f1", "f1 is for two classes, so use f1_macro"),
+        ("lda", "led", "roc_auc", "cannot be scored by the loss roc_auc: ValueError"),
         ("knn", ["xor", "friedman1"], None, "No loss compares classification with regression"),
         ("lda", "xor", "breir", "no loss 'breir'. Did you mean 'brier'"),
         ("lda", "xor", ["auc", "auc"], "listed twice"),
@@ -312,7 +315,15 @@ def test_the_cost_of_the_commonest_class_is_covered_on_tables_of_even_classes():
         data = rng.normal(size=(200, 2)), rng.integers(2, size=200)
         tables[f"table {at}"] = TableStrategy(data=data)
     learners = {"majority": "majority", "careful": {"use": "majority", "decide": "cheapest"}}
-    loss = arena.Tournament(learners, tables, loss=COST, n=160, replications=128).run().loss
-    covered = np.abs(loss.estimate - [[1.5], [0.5]]) <= 2 * loss.standard_error
+    learners["zero"] = DummyClassifier(strategy="constant", constant=0)
+    result = arena.Tournament(learners, tables, loss=COST, n=160, replications=32).run()
+    loss = result.loss
+    covered = np.abs(loss.estimate - [[1.5], [0.5], [2.5]]) <= 2 * loss.standard_error
     assert covered.sum(axis=1).min() >= 26  # 95% intervals do worse once in 60 runs
     assert np.median(loss.standard_error[1]) < 0.1
+
+
+def test_a_suspected_jump_does_not_cancel_a_real_one():
+    losses = [np.full(64, 2.5), np.full(64, 2.5)]
+    summary = summarise(losses, TableNoise(200, 160, jumps=[0.6, 0.6]))
+    assert summary.table_variance[0, 1] == pytest.approx(0.36)
