@@ -68,7 +68,11 @@ def quadratic_bayes_error(mean: Floats, variance: Floats, prior: float) -> float
 
     def log_integrand(s: NDArray[np.complex128]) -> NDArray[np.complex128]:
         blend = variance + s[:, None] * (1 - variance)
-        spread = s * (1 - s) * (squares / blend).sum(axis=1) + (count * np.log(blend)).sum(axis=1)
+        real, imaginary = blend.real.copy(), blend.imag.copy()  # Complex logarithms are slow.
+        size = real**2 + imaginary**2
+        inverse = (real / size) @ squares - 1j * ((imaginary / size) @ squares)
+        logs = np.log(size) @ count / 2 + 1j * (np.arctan2(imaginary, real) @ count)
+        spread = s * (1 - s) * inverse + logs
         return np.asarray(math.log(prior) + (1 - s) * log_ratio - spread / 2 - np.log(s * (1 - s)))
 
     starts = sigmoid(np.linspace(-7, 7, 57)).astype(complex)
@@ -107,7 +111,8 @@ def planar_bayes_error(means: Floats, labels: Integers, weights: Floats) -> floa
     members = np.eye(labels.max() + 1)[:, labels] * weights
     heights, densities, below = _density(across), _density(along), normal_cdf(along)
     likeliest = _likeliest_class(heights, members, densities)
-    line, cell = np.nonzero(np.diff(likeliest, axis=1))
+    changes = likeliest[:, 1:] != likeliest[:, :-1]
+    line, cell = np.divmod(np.flatnonzero(changes), changes.shape[1])  # ten times `nonzero`'s speed
     # At each change, the excess of the class before it over the class after it has a root.
     excess = heights[line] * (members[likeliest[line, cell]] - members[likeliest[line, cell + 1]])
     left, right = (np.vecdot(excess, densities[cell + end]) for end in (0, 1))
