@@ -1,16 +1,29 @@
 """Wall time of every command and of its Python call, on a small and a large input."""
 
 import json
+import pickle
+import pkgutil
+import sys
 import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 from harness import ARENA, main, timed
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV
 
 import arena
+from arena.commands.advise import curve_splits
+from arena.commands.models import models_for
+from arena.contracts.strategy import Facts
+from arena.evaluation.layout import automatic_test_size
+from arena_strategies import Gaussian
 
 TOURNAMENTS = Path(__file__).resolve().parents[1] / "tournaments"
+SCRIPT = Path(__file__).resolve().parent / "peers" / "advice_script.py"
 
 
 def measure(folder, arguments, call):
@@ -145,5 +158,40 @@ def _calls(folder, strategy, files, loss, task):
         yield arguments, partial(getattr(arena, name), file, "y", task=task, loss=loss)
 
 
+def advice(folder):
+    """`advise` against a scikit-learn and joblib script of the same fits."""
+    print("| Rows | Seconds | MB | The script's seconds | Ratio |")
+    for rows in (200, 500, 5000, 1_000_000):
+        X, y = Gaussian(dim=20).sample(np.random.default_rng(0), rows)
+        table = pa.table([*X.T.round(4), y], [*(f"x{at}" for at in range(20)), "y"])
+        pyarrow.csv.write_csv(table, folder / "rows.csv")
+        command = ARENA, "advise", "rows.csv", "--target", "y", "--no-report", "--out"
+        first = timed(*command, f"first {rows}", cwd=folder, memory=True)  # which may compile
+        ours = timed(*command, rows, cwd=folder).seconds
+        plan = list(fits_of(arena.Result.load(folder / str(rows))))
+        (folder / "plan.pickle").write_bytes(pickle.dumps(plan))
+        theirs = timed(sys.executable, SCRIPT, "rows.csv", "plan.pickle", cwd=folder).seconds
+        peak = max(first.driver_megabytes, first.worker_megabytes)
+        print(
+            f"| {rows:,} | {ours:.1f} | {peak:,.0f} | {theirs:.0f} | {theirs / ours:.1f} |",
+            flush=True,
+        )
+
+
+def fits_of(result):
+    """Each twin with its training rows, test rows and splits, the learning curves included."""
+    case, splits, curves = result.cases[0], result.loss.replications[0, 0], result.size.learning
+    for name, model in models_for(result.table, case.n, case.dimension).items():
+        twin = pkgutil.resolve_name(model.twin)(**model.twin_params)
+        if model.declaration.get("calibrate"):
+            grid = {"estimator__C": model.declaration["tune"]["C"]}
+            twin = CalibratedClassifierCV(twin, ensemble=False)
+            twin = GridSearchCV(twin, grid, scoring="neg_brier_score", cv=3)
+        yield twin, case.n, case.test_size, splits
+        for n in curves.sizes[:-1] if name in curves.learners else ():
+            tested = automatic_test_size(n, Facts(case.dimension, rows=case.rows))
+            yield twin, n, tested, curve_splits(splits)
+
+
 if __name__ == "__main__":
-    main(__doc__, tournaments, tables, kinds)
+    main(__doc__, tournaments, tables, kinds, advice)
