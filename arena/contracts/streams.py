@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_JSON = json.JSONEncoder(sort_keys=True)
+
 
 def digest(*parts: object) -> str:
     """A short, stable hash of JSON values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_JSON.encode(parts).encode()).hexdigest()[:32]
 
 
 def stream(seed: int, purpose: str, *names: object) -> np.random.Generator:

@@ -4,7 +4,7 @@ import math
 import weakref
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -87,17 +87,13 @@ class Block(ABC):
         return merged
 
     def _score(self, rule: Rule, rows: Integers) -> Columns:
-        @cache
-        def tested() -> tuple[Answers, Truth]:
-            X, truth = self.test
-            deadline.allow(len(rows))
-            return Answers(rule, take(X, rows), self.layout.facts.space), truth.of(rows)
-
         columns: Columns = {}
+        tested: tuple[Answers, Truth] | None = None
         for position, loss in self._losses:
             own = {"loss": self._exact(loss, rule, len(rows))}
             if (unknown := np.isnan(own["loss"])).any():
-                sampled = self._on_test_rows(loss, *tested(), rows)
+                tested = tested or self._tested(rule, rows)
+                sampled = self._on_test_rows(loss, *tested, rows)
                 own = sampled | {"loss": np.where(unknown, sampled["loss"], own["loss"])}
             if (capped := own["loss"] > loss.largest_loss()).any():
                 own["loss"] = np.minimum(own["loss"], loss.largest_loss())
@@ -108,6 +104,11 @@ class Block(ABC):
                 own["loss"] = own["loss"].round(_DIGITS - math.ceil(math.log10(span)))
             columns |= {column_name(kind, position): values for kind, values in own.items()}
         return columns
+
+    def _tested(self, rule: Rule, rows: Integers) -> tuple[Answers, Truth]:
+        X, truth = self.test
+        deadline.allow(len(rows))
+        return Answers(rule, take(X, rows), self.layout.facts.space), truth.of(rows)
 
     def _exact(self, loss: Loss, rule: Any, count: int) -> Floats:
         """The loss [r] where a formula gives it, and NaN elsewhere."""

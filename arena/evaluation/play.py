@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arena.arrays import Floats, Integers, Outputs, read_only, take
+from arena.arrays import Floats, Integers, Outputs, read_only
 from arena.contracts import deadline
 from arena.contracts.answers import Answers
 from arena.contracts.learner import Learner
@@ -113,7 +113,7 @@ def fit_and_score(block: Block, identity: str, learner: Learner, replications: r
     columns = block.score(rule, rows)
     seconds = (deadline.clock() - block.test_seconds - started) / len(rows)
     columns["seconds"] = np.full(len(rows), seconds, np.float32)
-    return Scores(replications.start, columns | {"one_class": take(block.one_class, rows)})
+    return Scores(replications.start, columns | {"one_class": block.one_class[rows]})
 
 
 def _fit_or_fail(

@@ -306,9 +306,8 @@ class _Mixture:
         """The mean and deviation [C, r] of w·x + b in each component, in a unit for each rule."""
         size = np.abs(w).max(axis=1)  # divided out, so that squares neither overflow nor vanish
         w, b = w / size[:, None], b / size
-        spreads = np.array(
-            [np.linalg.norm(kind.times(w, kind.root), axis=1) for kind in self.distinct]
-        )
+        turned = (kind.times(w, kind.root) for kind in self.distinct)
+        spreads = np.sqrt([np.vecdot(rows, rows) for rows in turned])
         return self.means @ w.T + b, spreads[self.kinds]
 
     @cached_property
