@@ -127,7 +127,8 @@ def compare_precisions(
     r, k, d = diagonal.shape
     results = np.zeros((r, k - 1, d, d)), np.empty(vectors.shape), np.empty((r, k))
     height = d + 4 - d % 4  # room for d + 1 rows
-    matrices = padded_zeros(2 * height, d).reshape(2, height, -1)
+    room = padded_zeros(2 * height, d)
+    matrices = room[:height], room[height:]
     _precisions(covariances, read_only(weights), diagonal, read_only(vectors), *matrices, *results)
     return results
 
