@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.contracts.normals import Generator
+
 _JSON = json.JSONEncoder(sort_keys=True)
 
 
@@ -23,7 +25,7 @@ def stream(seed: int, purpose: str, *names: object) -> np.random.Generator:
     --------
     >>> weights = arena.stream(0, "weights").normal(size=5)
     """
-    return np.random.Generator(np.random.SFC64(int(digest(seed, purpose, *names), 16)))
+    return Generator(np.random.SFC64(int(digest(seed, purpose, *names), 16)))
 
 
 def splitmix(keys: NDArray[Any], steps: NDArray[Any]) -> NDArray[np.uint64]:

@@ -39,7 +39,7 @@ from arena.execution.system import die_first_if_memory_runs_out, die_with_parent
 
 _LOADING_SECONDS = 600.0  # for one import or compilation
 _FITS_PER_ANSWER = 32  # An answer is given the time of a small batch.
-_USUAL_MODULES = (*OWN_PACKAGES, "llvmlite.binding", "numba", "scipy.linalg", "numba.np.arraymath")
+_USUAL_MODULES = (*OWN_PACKAGES, "llvmlite.binding", "arena.compiling")
 
 _parcels: dict[str, bytes] = {}
 _at_work: dict[int, Sequence[str]] = {}  # the addresses behind each actor of the present job
@@ -95,7 +95,7 @@ def _warm_up(connection: Connection) -> None:
                 return
             importlib.import_module(name)
         if not connection.poll():
-            sys.modules["numba.core.registry"].cpu_target.target_context.refresh()
+            sys.modules["arena.compiling"].start_runtime()
 
 
 def _answer_to_parent() -> None:

@@ -6,22 +6,10 @@ Only modules whose names start with an underscore import this, and learners impo
 
 import ast
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
-import numba
-
-import arena
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-if cast(Any, numba).config.DISABLE_JIT:
-    raise arena.InputError(
-        "NUMBA_DISABLE_JIT is set, but the built-in learners run only when compiled. Unset it."
-    )
+from arena.compiling import Function, compiled
 
 
 def kernel(function: Function) -> Function:
@@ -29,11 +17,7 @@ def kernel(function: Function) -> Function:
     # numba watches only the kernel's own file, and not those that it takes code from. But it
     # files the kernel under this name, so after any change to them it finds nothing stale.
     function.__qualname__ += f"_{_version(Path(function.__code__.co_filename))}"
-    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-    compiled = cast(Any, numba).njit(**options)(function)
-    with suppress(RuntimeError):  # No cache folder is writable: each process compiles for itself.
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    return compiled(function, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 
 
 @cache

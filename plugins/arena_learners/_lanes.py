@@ -26,7 +26,8 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from arena_learners._jit import Function, kernel
+from arena.compiling import Function
+from arena_learners._jit import kernel
 
 Lanes = Any
 Singles = NDArray[np.float32]

@@ -42,7 +42,7 @@ _WIDEST_IN_LANES = 24  # Beyond this, a row is measured only from the queries th
 _SPARSE = 16 * _LANES
 _ROUNDING = 2.0**-24
 _UNDERFLOW, _WILD = 1e-30, 1e30
-_FAR = np.float32(np.inf)
+_FAR, _LOWEST = np.float32(np.inf), np.finfo(np.float32).min
 
 
 class _Space(NamedTuple):
@@ -390,4 +390,4 @@ def _mark_nearest(
         near = (distance >= edge) & (edge >= distance) & (wanted >= 1)
         wanted = where(near, wanted - 1, wanted)
         store(space.rough, place, where(near, chosen, load(space.rough, place, _LANES)))
-    return maximum(low, np.finfo(np.float32).min)  # A wild query's `low` is NaN or -∞.
+    return maximum(low, _LOWEST)  # A wild query's `low` is NaN or -∞.

@@ -1,6 +1,7 @@
 """Compiled code is never stale, needs no cache, and reads only what it has written."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import arena
 import arena_learners
 
 LEARNERS = [cls() for cls in arena_learners.arena_learners()]
@@ -24,6 +26,12 @@ from arena_learners._random import scramble
 @kernel
 def probe(key):
     return scramble(key, 0)
+"""
+PREDICT = """
+import pickle, sys
+fits = pickle.load(sys.stdin.buffer)
+answers = [learner.fit(X, y, seeds).predict(X) for learner, X, y, seeds in fits]
+pickle.dump((answers, "numba.np.arraymath" in sys.modules), sys.stdout.buffer)
 """
 
 
@@ -61,13 +69,28 @@ def test_kernels_run_where_no_cache_can_be_written(package):
     assert probe(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["True", "0"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: learner.name)
+def test_cached_kernels_give_the_same_answers_without_the_compiler(learner):
+    rng = np.random.default_rng(0)
+    X, fits = rng.normal(size=(2, 60, 4)), []
+    for space in filter(learner.supports_outputs, [*map(arena.Classes, (2, 3)), arena.Reals()]):
+        y = X.sum(axis=2) if space == arena.Reals() else rng.integers(space.count, size=(2, 60))
+        fits.append((learner.for_space(space), X, y, np.arange(2)))
+    expected = [own.fit(X, y, seeds).predict(X) for own, X, y, seeds in fits]
+    output = subprocess.check_output([sys.executable, "-c", PREDICT], input=pickle.dumps(fits))
+    answers, has_compiler = pickle.loads(output)
+    np.testing.assert_allclose(np.array(answers, float), np.array(expected, float), atol=1e-9)
+    assert not has_compiler
+
+
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: learner.name)
 def test_answers_do_not_depend_on_what_fresh_memory_holds(learner, monkeypatch):
     rng, empty = np.random.default_rng(0), np.empty
     for n, d, m in [(2, 1, 1), (7, 3, 9), (13, 33, 65), (67, 5, 71), (131, 17, 33)]:
         X, queries = (rng.normal(size=(3, rows, d)).round(1) for rows in (n, m))
         y = rng.permuted(np.tile(np.arange(n) % 2, (3, 1)), axis=1)
-        answers = []
+        expected = learner.fit(X, y, np.arange(3)).predict(queries)  # which may compile
         for byte in (0x00, 0x7F, 0xFF):  # as numbers: 0, huge, and NaN or −1
 
             def poisoned(*arguments, byte=byte, **options):
@@ -77,6 +100,4 @@ def test_answers_do_not_depend_on_what_fresh_memory_holds(learner, monkeypatch):
 
             with monkeypatch.context() as patch:
                 patch.setattr(np, "empty", poisoned)
-                answers.append(learner.fit(X, y, np.arange(3)).predict(queries))
-        assert (answers[0] == answers[1]).all()
-        assert (answers[0] == answers[2]).all()
+                assert (learner.fit(X, y, np.arange(3)).predict(queries) == expected).all()
