@@ -43,10 +43,11 @@ class Growth(NamedTuple):
 class _Sets(NamedTuple):
     """The training sets."""
 
-    columns: Floats  # [r, d, n], and then a numeric target as one more
+    columns: Floats  # [r, d, n]
     orders: Integers  # [r, d, n]: the rows, sorted by each column
     labels: Outputs  # [r, n]: all 0 for a numeric target
     by_class: Integers  # [r, n]: the rows, from the highest class down
+    targets: Floats  # [r, n], if they are numeric
 
 
 class _Space(NamedTuple):
@@ -99,9 +100,9 @@ def _votes(
         present=np.empty(growth.classes, np.int64),
     )
     labels = y.astype(np.uint8) if growth.classes > 1 else np.zeros((r, n), np.uint8)
-    columns = X.mT.copy() if growth.classes > 1 else np.dstack([X, y]).mT.copy()
+    columns, targets = X.mT.copy(), y.astype(float)
     votes = np.zeros((r, growth.classes if growth.classes > 2 else 1, m))
-    sets = _Sets(columns, columns.argsort(), labels, (~labels).argsort(kind="stable"))
+    sets = _Sets(columns, columns.argsort(), labels, (~labels).argsort(kind="stable"), targets)
     _grow_trees(sets, seeds, growth, queries, labels_only, votes, space)
     return votes
 
@@ -183,7 +184,7 @@ def _grow_tree(
     while waiting >= 0:
         if first < last:
             if growth.classes == 1:
-                node, value = _describe_numbers(sets.columns[i, -1], start, stop, space)
+                node, value = _describe_numbers(sets.targets[i], start, stop, space)
             else:
                 node, value = _describe_classes(sets.labels[i], start, stop, space)
             feature = cut = -1

@@ -16,6 +16,7 @@ from arena_learners._jit import kernel
 from arena_learners._lanes import (
     TWO_REGISTERS,
     Lanes,
+    aligned_zeros,
     always_inline,
     as_float32,
     largest,
@@ -23,7 +24,9 @@ from arena_learners._lanes import (
     lowest_bit,
     maximum,
     minimum,
+    never_unroll,
     repeat,
+    round_up,
     signed,
     smallest,
     store,
@@ -39,7 +42,9 @@ _LOW_HALF = 2**32 - 1
 _LANES = 16
 # Up to here, comparing all pairs of a node's rows in lanes is quicker than putting them in order.
 _SMALL_NODE = 3 * TWO_REGISTERS
-_TINY_NODE = 8
+_ROWS_FOR_A_FEATURE = (
+    3  # With more rows than that, a lane does better to hold a cut than a feature.
+)
 _CUT, _ROWS, _WEIGHT, _SUMS = range(4)
 _NO_CUT = 2**31 - 1
 
@@ -55,8 +60,9 @@ class Node(NamedTuple):
 class Search(NamedTuple):
     """The training set, what `best_split` must know of a node, and working memory."""
 
-    ranks: Ranks  # [d + 1, n]: a numeric target is ranked too, after the features
-    values: Floats  # [d + 1, n]: the value of each rank
+    ranks: Ranks  # [d, n]
+    ranks_by_row: Ranks  # [n, d and padding]
+    values: Floats  # [d, n]: the value of each rank
     rows: Indices  # Each node's lie together, class by class.
     masses: Ranks  # For each row of the node `ONE_ROW` plus its weight,
     amounts: Ranks  # and what it adds to channel 0.
@@ -66,14 +72,18 @@ class Search(NamedTuple):
     features: Integers  # [2, d]: a permutation, and the places that it was shuffled with
     candidates: Ranks  # cuts, and the rows, the weight and each channel's sum left of each
     gains: NDArray[np.float32]
+    feature_gains: NDArray[np.float32]  # the best of each feature,
+    feature_cuts: Ranks  # and its lowest cut
     present: Integers  # a bit for each rank
     tallies: Integers  # [3, n]: at each rank its amount and weight, its rows, and its candidate
 
 
 def search_space(n: int, d: int, m: int, classes: int) -> Search:
+    width = round_up(d, _LANES)
     return Search(
-        ranks=np.empty((d + 1, n), np.int32),
-        values=np.empty((d + 1, n)),
+        ranks=np.empty((d, n), np.int32),
+        ranks_by_row=aligned_zeros(n, width, np.int32),
+        values=np.empty((d, n)),
         rows=np.empty(n, np.uint32),
         masses=np.empty(n, np.int32),
         amounts=np.empty(n, np.int32),
@@ -83,6 +93,8 @@ def search_space(n: int, d: int, m: int, classes: int) -> Search:
         features=np.tile(np.arange(d), (2, 1)),
         candidates=np.zeros((_SUMS + classes, n + _LANES), np.int32),
         gains=np.empty(n + _LANES, np.float32),
+        feature_gains=np.empty(width, np.float32),
+        feature_cuts=np.empty(width, np.int32),
         present=np.zeros(n // 64 + 1, np.int64),
         tallies=np.zeros((3, n), np.int64),
     )
@@ -97,7 +109,7 @@ def rank_columns(columns: Floats, orders: Integers, space: Search) -> None:
             row = np.uint64(orders[feature, place])
             rank += columns[feature, row] > previous
             previous = space.values[feature, np.uint64(rank)] = columns[feature, row]
-            space.ranks[feature, row] = rank
+            space.ranks[feature, row] = space.ranks_by_row[row, feature] = rank
 
 
 @kernel
@@ -110,15 +122,17 @@ def best_split(
     """
     always_inline()
     features, small = space.features, node.size <= _SMALL_NODE
+    d, tried, varied = features.shape[1], signed(0), False
+    together = node.numeric and max_features == d
+    together &= node.size <= _ROWS_FOR_A_FEATURE * min(d, _LANES)
     unbeatable = np.inf  # The search ends when it reaches this gain.
     if node.size == 2:
         unbeatable = 0.0
+    elif together:
+        unbeatable = _score_features(node, least, space)
     elif node.channels == 1 and not node.numeric:  # the gain of parting two classes
         unbeatable = 2.0 * space.totals[0] * (node.weight - space.totals[0])
-    elif node.numeric and node.size <= _TINY_NODE and max_features > 2:
-        unbeatable = _gain_by_target(node, space)
     best_gain, best_feature, best_cut = np.float32(-1), -1, -1
-    d, tried, varied = features.shape[1], signed(0), False
     while tried < d and (tried < max_features or not varied) and best_gain < unbeatable:
         pick = np.uint64(tried) + below(key, tried, d - tried)
         feature = np.uint64(features[0, pick])
@@ -129,6 +143,10 @@ def best_split(
             other = space.ranks[feature, space.rows[np.uint64(node.start + 1)]]
             if one != other:
                 best_gain, best_feature, best_cut = np.float32(0), signed(feature), min(one, other)
+            continue
+        if together:
+            best_gain, best_feature = space.feature_gains[feature], signed(feature)
+            best_cut = space.feature_cuts[feature]
             continue
         if small:
             count = _cuts_by_pairs(space.ranks[feature], node, space)
@@ -150,10 +168,33 @@ def best_split(
 
 
 @kernel
-def _gain_by_target(node: Node, space: Search) -> float:
-    """No feature splits better than the target itself, and of few rows one may do as well."""
-    count = _cuts_by_pairs(space.ranks[-1], node, space)
-    return float(_score_cuts(count, node, signed(1), space))
+def _score_features(node: Node, least: int, space: Search) -> float:
+    """Fill in each feature's best gain and cut, for a numeric target. Returns the largest gain.
+
+    Most nodes have too few rows to fill the lanes with cuts, so here each lane has a feature.
+    """
+    always_inline()
+    rows, top = space.rows[node.start : node.start + node.size], repeat(np.float32(-1), _LANES)
+    total = np.float32(space.totals[0])
+    for block in range(0, len(space.feature_gains), _LANES):
+        best, lowest = repeat(np.float32(-1), _LANES), repeat(np.int32(_NO_CUT), _LANES)
+        for candidate in range(len(rows)):
+            cuts = load(space.ranks_by_row, (rows[candidate], block), _LANES)
+            left = sums = repeat(np.int32(0), _LANES)
+            for place in range(len(rows)):
+                never_unroll()
+                right = cuts < load(space.ranks_by_row, (rows[place], block), _LANES)
+                left = where(right, left, left + space.masses[place])
+                sums = where(right, sums, sums + space.amounts[place])
+            weight = as_float32(left & ONE_ROW - 1)
+            excess = as_float32(sums) * node.weight - weight * total
+            gain = _gain(excess * excess * 2, left >> 24, weight, node, least)
+            lowest = where(gain < best, lowest, where(best < gain, cuts, minimum(cuts, lowest)))
+            best = maximum(best, gain)
+        store(space.feature_gains, block, best)
+        store(space.feature_cuts, block, lowest)
+        top = maximum(top, best)
+    return float(largest(top))
 
 
 @kernel
@@ -260,13 +301,18 @@ def _score_cuts(count: int, node: Node, least: int, space: Search) -> np.float32
             excess = _excess(channel, block, left, node, space)
             together, squares = together + excess, squares + excess * excess
         # The class without a channel lacks what the others have in excess.
-        squares = squares + together * together
-        gain = squares / (left * (repeat(np.float32(node.weight), _LANES) - left))
-        smaller_side = minimum(rows, repeat(np.int32(node.size), _LANES) - rows)
-        gain = where(smaller_side >= least, gain, -1)
+        gain = _gain(squares + together * together, rows, left, node, least)
         store(space.gains, block, gain)
         top = maximum(top, gain)
     return np.float32(largest(top))
+
+
+@kernel
+def _gain(squares: Lanes, rows: Lanes, left: Lanes, node: Node, least: int) -> Lanes:
+    """From the summed squares of the excesses, and the rows and the weight on the left."""
+    always_inline()
+    gain = squares / (left * (repeat(np.float32(node.weight), _LANES) - left))
+    return where(minimum(rows, repeat(np.int32(node.size), _LANES) - rows) >= least, gain, -1)
 
 
 @kernel
