@@ -4,6 +4,7 @@ NumPy branches on each number's sign, which no processor can predict. numba comp
 algorithm without that branch, and gives the same numbers from the same bits.
 """
 
+import math
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -25,6 +26,15 @@ class Generator(np.random.Generator):
                 _compiled()(np.random.Generator(self.bit_generator), room.reshape(-1))
                 return room
         return super().standard_normal(size, dtype, out)
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        count = math.prod(size) if isinstance(size, tuple) else size
+        if not isinstance(count, int) or count < _MANY or not np.min(scale) > 0:
+            return super().normal(loc, scale, size)
+        numbers = self.standard_normal(size)
+        numbers *= np.asarray(scale)
+        numbers += np.asarray(loc)
+        return numbers
 
 
 def _is_worth_filling(room: Any) -> bool:

@@ -168,7 +168,7 @@ class MixedTypes(Strategy):
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[Floats, Integers]:
         y, group = coins(rng, 0.5, n), rng.integers(3, size=n)
-        measured = self.scale * rng.standard_normal((n, self.measurements))
+        measured = rng.normal(0, self.scale, (n, self.measurements))
         step = self.scale * self._gaps[group] / math.sqrt(self.measurements)
         measured += (step * (y - 0.5))[:, None]
         flag, count = coins(rng, self._flag_rates[y], n), rng.poisson(self._count_means[y])

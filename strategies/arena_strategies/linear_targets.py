@@ -131,7 +131,7 @@ class LatentFactors(_NormalDesign):
     seed: int = seed_param("the loadings")
 
     def _features(self, rng: np.random.Generator, n: int) -> Floats:
-        X = self.blur * rng.standard_normal((n, self.dim))
+        X = rng.normal(0, self.blur, (n, self.dim))
         X += rng.standard_normal((n, self.factors)) @ self._loadings.T
         return X
 

@@ -131,8 +131,7 @@ class NoiseFeatures(FeatureModifier):
     )
 
     def _changed(self, rng: np.random.Generator, X: Floats) -> Floats:
-        noise = self.scale * rng.standard_normal((*X.shape[:-1], self.count))
-        return np.concatenate([X, noise], axis=-1)
+        return np.concatenate([X, rng.normal(0, self.scale, (*X.shape[:-1], self.count))], axis=-1)
 
     def categorical_columns(self) -> Sequence[int]:
         return self.base.categorical_columns()

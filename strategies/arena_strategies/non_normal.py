@@ -80,7 +80,7 @@ class Skewed(Strategy):
     prior: float = prior_param()
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[Floats, Integers]:
-        y, X = coins(rng, self.prior, n), self.skew * rng.standard_normal((n, self.dim))
+        y, X = coins(rng, self.prior, n), rng.normal(0, self.skew, (n, self.dim))
         X += self.skew * self.distance / math.sqrt(self.dim) * (y[:, None] - 0.5)
         return np.exp(X, out=X), y
 

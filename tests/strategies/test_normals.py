@@ -63,6 +63,21 @@ def test_what_numpy_refuses_is_refused(generators, arguments):
             rng.standard_normal(**arguments)
 
 
+@pytest.mark.parametrize("size", [None, (3, 100), (200, 100), [200, 100]])
+@pytest.mark.parametrize("scale", [0, 2.5, [*range(1, 101)]])
+@pytest.mark.parametrize("loc", [-1, np.linspace(0, 1, 100)])
+def test_any_mean_and_deviation_give_numpys_numbers(generators, loc, scale, size):
+    drawn, expected = (rng.normal(loc, scale, size) for rng in generators)
+    np.testing.assert_allclose(drawn, expected, atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize("arguments", [{"scale": -1}, {"loc": np.zeros((2, 20_000))}])
+def test_a_negative_deviation_or_a_mean_of_another_shape_is_refused(generators, arguments):
+    for rng in generators:
+        with pytest.raises(ValueError, match=r"scale < 0|broadcast"):
+            rng.normal(size=20_000, **arguments)
+
+
 def test_a_pickled_stream_goes_on_alike(generators):
     ours, plain = generators
     assert pickle.loads(pickle.dumps(ours)).standard_normal() == plain.standard_normal()
