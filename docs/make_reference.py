@@ -33,7 +33,7 @@ from arena.wrappers.wrapper import Wrapper
 DOCS = Path(__file__).parent
 PICTURES = "images/strategies"
 # The packages that export their classes, each with the base class that its hook returns.
-EXPORTING = {"arena_learners": "Learner", "arena_strategies": "Strategy"}
+EXPORTING = {"arena_learners": "Learner", "arena_losses": "Loss", "arena_strategies": "Strategy"}
 
 INTRODUCTION = """\
 # The catalogue

@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -52,3 +52,12 @@ def classes_in_package(package: str, base: Any) -> list[Any]:
     found = pkgutil.iter_modules(import_module(package).__path__)
     modules = [import_module(f"{package}.{each.name}") for each in found if each.name[0] != "_"]
     return [value for module in modules for value in classes_in_module(module, base)]
+
+
+def class_named(name: str, package: str, offered: Callable[[], Iterable[type]]) -> type:
+    """For a package's `__getattr__`, so that each class it offers can be imported from it."""
+    # Python asks for submodules too, while the others may be half imported.
+    for plugin in offered() if name[:1].isupper() else []:
+        if plugin.__name__ == name:
+            return plugin
+    raise AttributeError(f"module {package!r} has no attribute {name!r}")

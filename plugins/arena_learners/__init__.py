@@ -5,7 +5,7 @@ Each can be imported from here: `from arena_learners import LDA`. Type checkers 
 """
 
 import arena
-from arena.contracts.hooks import classes_in_package
+from arena.contracts.hooks import class_named, classes_in_package
 
 
 @arena.hookimpl
@@ -13,9 +13,5 @@ def arena_learners() -> list[type[arena.Learner]]:
     return classes_in_package(__name__, arena.Learner)
 
 
-def __getattr__(name: str) -> type[arena.Learner]:
-    # Python asks here for submodules too, while the others may be half imported.
-    for learner in arena_learners() if name[:1].isupper() else []:
-        if learner.__name__ == name:
-            return learner
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __getattr__(name: str) -> type:
+    return class_named(name, __name__, arena_learners)

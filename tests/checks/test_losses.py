@@ -4,7 +4,7 @@ import pytest
 import arena
 from arena.checks import check_loss, run_checks
 from arena.config.registry import Registry
-from arena_losses.labels import Cost
+from arena_losses import Cost
 from arena_losses.scorer import Scorer
 from commandline import arena_command
 

@@ -9,8 +9,8 @@ from sklearn import metrics
 
 import arena
 from arena.contracts.loss import PARTS, Error, SquaredError
+from arena_losses import BalancedError, Cost
 from arena_losses._metrics import batched_metrics
-from arena_losses.labels import BalancedError, Cost
 from arena_losses.probabilities import AUC, Brier, LogLoss
 from arena_losses.regression import AbsoluteError
 from arena_losses.scorer import Scorer

@@ -8,7 +8,7 @@ import arena
 from arena.contracts.loss import Error
 from arena.errors import ParameterError
 from arena.sample_size import size_strategy
-from arena_losses.labels import Cost
+from arena_losses import Cost
 from arena_losses.probabilities import LogLoss
 from arena_strategies import Gaussian, GaussianClasses, Heteroscedastic, Linear, NoSignal
 
