@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
@@ -32,8 +33,11 @@ class _QuickCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         start_runtime()
-        with self._guard_against_spurious_io_errors():
+        try:
             return cast(Any, self)._load_overload(sig, target_context)
+        except (EOFError, UnpicklingError):  # A crash of the machine has cut a file short.
+            cast(Any, self).flush()
+            return None
 
 
 def compiled(function: Function, **options: Any) -> Function:

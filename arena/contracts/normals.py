@@ -23,18 +23,22 @@ class Generator(np.random.Generator):
         if dtype is np.float64 and "arena.compiling" in sys.modules:
             room = np.empty(size) if out is None and size is not None else out
             if (size is None or out is None) and _is_worth_filling(room):
-                _compiled()(np.random.Generator(self.bit_generator), room.reshape(-1))
+                with self.bit_generator.lock:  # which numba does not take
+                    _compiled()(np.random.Generator(self.bit_generator), room.reshape(-1))
                 return room
         return super().standard_normal(size, dtype, out)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         count = math.prod(size) if isinstance(size, tuple) else size
-        if not isinstance(count, int) or count < _MANY or not np.min(scale) > 0:
-            return super().normal(loc, scale, size)
-        numbers = self.standard_normal(size)
-        numbers *= np.asarray(scale)
-        numbers += np.asarray(loc)
-        return numbers
+        if isinstance(count, int) and count >= _MANY:
+            means, deviations = np.asarray(loc), np.asarray(scale)
+            are_plain = all(np.can_cast(given.dtype, float) for given in (means, deviations))
+            if are_plain and (deviations > 0).all():
+                numbers = self.standard_normal(size)
+                numbers *= deviations
+                numbers += means
+                return numbers
+        return super().normal(loc, scale, size)
 
 
 def _is_worth_filling(room: Any) -> bool:

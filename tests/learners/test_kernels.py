@@ -62,6 +62,15 @@ def test_a_kernel_is_cached_until_a_file_that_it_takes_code_from_changes(package
     assert probe(package) == ["True", "0"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbi", 20), ("nbc", 20)])
+def test_a_cache_that_is_cut_short_is_written_again(package, suffix, kept):
+    probe(package)
+    (file,) = package.glob(f"__pycache__/_probe*.{suffix}")
+    os.truncate(file, kept)
+    assert [probe(package), probe(package)] == [["True", "0"], ["True", "1"]]
+
+
 def test_kernels_run_where_no_cache_can_be_written(package):
     # A file in the way stops even a user to whom permissions do not apply.
     blocked = package / "__pycache__"

@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -64,8 +66,8 @@ def test_what_numpy_refuses_is_refused(generators, arguments):
 
 
 @pytest.mark.parametrize("size", [None, (3, 100), (200, 100), [200, 100]])
-@pytest.mark.parametrize("scale", [0, 2.5, [*range(1, 101)]])
-@pytest.mark.parametrize("loc", [-1, np.linspace(0, 1, 100)])
+@pytest.mark.parametrize("scale", [0, 2.5, Fraction(1, 3), [*range(1, 101)]])
+@pytest.mark.parametrize("loc", [-1, 10**30, np.linspace(0, 1, 100)])
 def test_any_mean_and_deviation_give_numpys_numbers(generators, loc, scale, size):
     drawn, expected = (rng.normal(loc, scale, size) for rng in generators)
     np.testing.assert_allclose(drawn, expected, atol=1e-12, strict=True)
@@ -76,6 +78,15 @@ def test_a_negative_deviation_or_a_mean_of_another_shape_is_refused(generators, 
     for rng in generators:
         with pytest.raises(ValueError, match=r"scale < 0|broadcast"):
             rng.normal(size=20_000, **arguments)
+
+
+def test_threads_that_share_a_stream_get_no_number_twice(generators):
+    ours, count = generators[0], 2_000_000
+    ours.standard_normal(20_000)
+    with ThreadPoolExecutor(1) as thread:
+        uniform = thread.submit(ours.random, count)
+        ours.standard_normal(count)
+    assert len(np.unique(uniform.result())) == count
 
 
 def test_a_pickled_stream_goes_on_alike(generators):
