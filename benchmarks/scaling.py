@@ -16,6 +16,7 @@ import psutil
 from harness import ARENA, main, run_arena
 
 import arena
+from arena.execution.child import is_alive
 from arena.execution.pool import Pool
 from arena.tournament.engine import Engine
 from arena.tournament.rounds import play
@@ -206,8 +207,8 @@ def interruption(folder):
         children, started = psutil.Process(run.pid).children(recursive=True), time.perf_counter()
         os.kill(run.pid, signal.SIGINT)
         run.wait()
-        left = sum(child.is_running() for child in children)
-        print(f"after {delay} s: {time.perf_counter() - started:.2f} s, {left} processes left")
+        seconds, left = time.perf_counter() - started, sum(is_alive(own.pid) for own in children)
+        print(f"after {delay} s: {seconds:.2f} s, {left} processes left")
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ class SimulatedCluster:
         heapq.heappush(self._events, (when, next(self._order), action, arguments))
 
     def kill(self, _, worker):
-        """A nanny restarts it under another name. Its task is lost."""
+        """A nanny restarts it under another name, and as bad as it was. Its task is lost."""
         if worker in self.workers:
             self._replies.append(Reply(self.workers.pop(worker) or "", "", None))
             self._idle.pop(worker, None)
@@ -175,7 +175,7 @@ class SimulatedCluster:
         )
         played = [self.world.play(number, match.layout.seed, span) for number in numbers]
         scores, seconds = map(list, zip(*played, strict=True))
-        if worker in self.bad and 1 in numbers:
+        if worker.rstrip("+") in self.bad and 1 in numbers:
             failure = Failure("error", "OSError: a bad disk", replication=span.start)
             scores[numbers.index(1)] = Scores.failed(span, failure)
         return Played(scores, seconds)

@@ -334,9 +334,6 @@ class Pool:
         """Issue a task again. Doubted failures wait a while for a second worker, and then count."""
         if flight.doubted is None or self._others(flight):
             self._submit(flight)
-        elif flight.doubted[0] in self._set_aside:
-            flight.doubted = None
-            self._submit(flight)
         elif time.monotonic() >= self._last_paired + min(self._placement.patience, _USUAL_PATIENCE):
             self._believed.add(flight.doubted[0])
             yield self._accept(flight, flight.doubted[1], is_sure=False)
@@ -420,9 +417,14 @@ class Pool:
             if not worker.is_silent and name not in self._set_aside
         }
         self._slots.clear()
+        # A bad worker that is restarted has a new name, and would confirm its own failures.
+        trusted = self._roster.keys() - self._set_aside.keys()
+        for flight in self._flights.values():
+            if flight.doubted and flight.doubted[0] not in trusted:
+                flight.doubted = None
         if len(self._usable) > 1 or (self._usable and self._last_paired == math.inf):
             self._last_paired = now
-        if not self._roster or self._roster.keys() - self._set_aside.keys():
+        if not self._roster or trusted:
             self._last_staffed = now
 
     def _require_workers(self) -> None:

@@ -51,8 +51,16 @@ def test_kills_freezes_and_a_bad_worker_change_no_number(caplog):
         for harm in (cluster.kill, cluster.kill, cluster.freeze, cluster.freeze):
             cluster.at(rng.uniform(0, 15), harm, f"w{rng.integers(5)}")
         assert outcome(simulate(cluster, **settings)) == unbroken
-    assert {line.split()[1] for line in caplog.messages if "set aside" in line} == {"w0"}
+    assert {line.split()[1] for line in caplog.messages if "set aside" in line} == {"w0", "w0+"}
     assert "has stopped answering" in caplog.text
+
+
+def test_a_bad_worker_that_is_restarted_cannot_confirm_its_own_failures():
+    cluster = cluster_of(2, [0.1, 0.1], bad=["w0"])
+    cluster.at(0, cluster.freeze, "w1")
+    cluster.at(2, cluster.kill, "w0")
+    cluster.at(20, cluster._free, "late")
+    assert not simulate(cluster, replications=64, on_failure="majority").failures()
 
 
 def test_an_overdue_task_is_issued_again_though_its_worker_still_answers():
