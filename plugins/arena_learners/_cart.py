@@ -23,7 +23,7 @@ from arena_learners._cuts import (
     split_rows,
 )
 from arena_learners._jit import kernel
-from arena_learners._lanes import always_inline, borrowed, signed
+from arena_learners._lanes import always_inline, borrowed, never_unroll, signed
 from arena_learners._random import below, scramble
 
 # A node's deviations from its mean are rounded to whole numbers whose sizes add up to this.
@@ -203,6 +203,7 @@ def _grow_tree(
                 if growth.classes > 2:
                     label, value = space.present[channel], search.totals[channel] / node.weight
                 for place in range(first, last):
+                    never_unroll()
                     votes[np.uint64(label), space.asked[np.uint64(place)]] += value
         # A right child starts where the leaves to its left have ended.
         start, first, waiting = stop, last, waiting - 1
@@ -239,12 +240,16 @@ def _describe_numbers(targets: Floats, start: int, stop: int, space: _Space) -> 
     origin, weight, offset, spread = targets[rows[0]], 0, 0.0, 0.0
     if len(rows) == 1:
         return Node(start, 1, 1, 0, True), origin
-    for place, row in enumerate(rows):
+    for place in range(len(rows)):
+        never_unroll()
+        row = rows[place]
         steps[place] = targets[row] - origin
         weight += space.weights[row]
         offset += space.weights[row] * steps[place]
     offset /= weight
-    for place, row in enumerate(rows):
+    for place in range(len(rows)):
+        never_unroll()
+        row = rows[place]
         steps[place] = space.weights[row] * (steps[place] - offset)
         spread += abs(steps[place])
     varied = spread > _LEAST_SPREAD
@@ -252,7 +257,9 @@ def _describe_numbers(targets: Floats, start: int, stop: int, space: _Space) -> 
         # Running sums are rounded, so that the amounts add up to 0. Then a split gains exactly the
         # same by any column that makes it, from either side.
         scale, running, dealt = _WHOLE_SPREAD / spread, 0.0, 0
-        for place, row in enumerate(rows):
+        for place in range(len(rows)):
+            never_unroll()
+            row = rows[place]
             running += steps[place]
             amount = signed(np.rint(running * scale)) - dealt
             search.masses[place], search.amounts[place] = ONE_ROW + space.weights[row], amount

@@ -4,6 +4,7 @@ Both fall as the left side's sums depart from its share of the node's. What is s
 numbers, is called a channel: a class's weight, or the weighted deviations of a numeric target.
 
 Columns are sorted once, into ranks. A cut sends left the rows whose rank is at most the cut.
+Most nodes have a few rows, so unrolling a loop over them would cost more than it saves.
 """
 
 from typing import NamedTuple
@@ -41,7 +42,7 @@ ONE_ROW = 1 << 24  # One addition then counts a small node's rows and sums their
 _LOW_HALF = 2**32 - 1
 _LANES = 16
 # Up to here, comparing all pairs of a node's rows in lanes is quicker than putting them in order.
-_SMALL_NODE = 3 * TWO_REGISTERS
+_SMALL_NODE, _SMALL_NUMERIC_NODE = 3 * TWO_REGISTERS, 3 * _LANES
 _ROWS_FOR_A_FEATURE = (
     3  # With more rows than that, a lane does better to hold a cut than a feature.
 )
@@ -121,7 +122,8 @@ def best_split(
     Features are tried in random order, past `max_features` only while all have been constant.
     """
     always_inline()
-    features, small = space.features, node.size <= _SMALL_NODE
+    features = space.features
+    small = node.size <= (_SMALL_NUMERIC_NODE if node.numeric else _SMALL_NODE)
     d, tried, varied = features.shape[1], signed(0), False
     together = node.numeric and max_features == d
     together &= node.size <= _ROWS_FOR_A_FEATURE * min(d, _LANES)
@@ -163,6 +165,7 @@ def best_split(
                 _lowest_cut(count, gain, space),
             )
     for place in range(tried):  # Undo the shuffle, so that no node depends on another.
+        never_unroll()
         features[0, np.uint64(features[1, place])] = features[1, place]
     return best_feature, best_cut
 
@@ -340,11 +343,13 @@ def split_rows(node: Node, feature: int, cut: int, space: Search) -> tuple[int, 
     rows, ranks = space.rows[node.start : node.start + node.size], space.ranks[np.uint64(feature)]
     kept, gap = 0, np.uint64(_NO_CUT)
     for place in range(len(rows)):
+        never_unroll()
         row = rows[place]
         beyond = ranks[row] - cut - 1
         rows[np.uint64(kept)] = space.spare[np.uint64(place - kept)] = row
         kept, gap = kept + (beyond < 0), min(gap, np.uint64(beyond))  # The negative become huge.
     for place in range(len(rows) - kept):
+        never_unroll()
         rows[np.uint64(kept + place)] = space.spare[place]
     low, high = space.values[feature, cut], space.values[feature, cut + 1 + signed(gap)]
     halfway = low + (high - low) / 2
@@ -359,6 +364,7 @@ def split_points(
     always_inline()
     kept = 0
     for place in range(len(indices)):
+        never_unroll()
         index = indices[place]
         indices[np.uint64(kept)] = spare[np.uint64(place - kept)] = index
         kept += (values[index] <= threshold) | (missing_left & np.isnan(values[index]))

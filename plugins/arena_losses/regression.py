@@ -25,11 +25,14 @@ class AbsoluteError(ResidualLoss):
     def of_normal(self, bias: Floats, deviation: Floats) -> Floats:
         distance = np.abs(bias)
         with np.errstate(over="ignore"):
-            z = np.fmin(distance / np.maximum(deviation, 1e-300), _REACH) * _STEPS
-        nearest = np.rint(z)
-        offset, places = z - nearest, nearest.astype(np.intp)
-        value, slope, bend = (terms.take(places) for terms in _excess_series())
-        return np.asarray(distance + deviation * (value + offset * (slope + offset * bend)))
+            z = distance / (deviation + 1e-300)
+        np.fmin(z, _REACH, out=z)
+        places = (z * _STEPS).astype(np.intp)
+        value, slope, excess = (terms.take(places) for terms in _excess_parabolas())
+        for factor, term in ((z, slope), (z, value), (deviation, distance)):
+            excess *= factor
+            excess += term
+        return excess
 
     def target_unit(self, facts: arena.Facts) -> float:
         return facts.absolute_deviation
@@ -39,8 +42,8 @@ class AbsoluteError(ResidualLoss):
 
 
 @cache
-def _excess_series() -> tuple[Floats, Floats, Floats]:
-    """Taylor's terms of E|z + N(0, 1)| − z at each step. Good to 1e-11, and quicker than erf."""
-    z = np.arange(_REACH * _STEPS + 1) / _STEPS
+def _excess_parabolas() -> tuple[Floats, Floats, Floats]:
+    """E|z + N(0, 1)| − z in each step, by powers of z. Good to 1e-11, and quicker than erf."""
+    z = (np.arange(_REACH * _STEPS + 1) + 0.5) / _STEPS
     density, tail = np.exp(-z * z / 2) / math.sqrt(2 * math.pi), arena.normal_cdf(-z)
-    return 2 * (density - z * tail), -2 * tail / _STEPS, density / _STEPS**2
+    return density * (2 + z * z), -2 * (tail + z * density), density
