@@ -172,11 +172,11 @@ def losses(folder):
         *(("numbers", loss, REGRESSORS, numbers) for loss in ("squared_error", "absolute_error")),
     ]
     for outputs, loss, learners, cases in settings:
-        count, pilot = 40_000 // len(cases), 400 // len(cases)
+        count, pilot = 40_000 // len(cases), 4000 // len(cases)
         _, start, work = usual_script(folder, learners.values(), cases, pilot, loss)
         declared = {"cost": {"matrix": [[0, 1], [5, 0]]}} if loss == "cost" else loss
         design = tournament(learners, cases, loss=declared, replications=count)
-        compare(f"{outputs}, {loss}", start + work * count / pilot, warm_run(folder, design, 1))
+        compare(f"{outputs}, {loss}", start + work * count / pilot, warm_run(folder, design))
     design = tournament(classifiers, cases_at(100), replications=5000)
     for listed in ("brier", ["brier", "auc", "error"]):
         print(f"{listed}: {run_arena(design | {'loss': listed}, folder=folder).seconds:.1f} s")
