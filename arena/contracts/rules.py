@@ -120,7 +120,8 @@ class SoftmaxRule(LogitRule):
 
     @remembered
     def logits(self, X: Floats) -> Floats:
-        logits = self.w @ X.mT
+        is_constant = not self.w.any()
+        logits = np.zeros((*self.b.shape, X.shape[1])) if is_constant else self.w @ X.mT
         logits += self.b[:, :, None]
         return logits
 
