@@ -36,6 +36,7 @@ from arena_learners._lanes import (
     load,
     maximum,
     repeat,
+    round_up,
     rounded,
     shuffler,
     store,
@@ -130,7 +131,7 @@ def _boost(
     blocks, codes = len(binned.codes), binned.edges.shape[1] * COLUMNS
     size = blocks * codes * (8 + 8 + 4)  # bytes: two sums and a count
     histograms = 1 + min(settings.leaves, _HISTOGRAM_BYTES // size)
-    padded_n, padded_m = n + -n % _LANES, m + -m % _LANES
+    padded_n, padded_m = round_up(n, _LANES), round_up(m, _LANES)
     space = _Space(
         binned=binned,
         sums=aligned_zeros(histograms * blocks, 2 * codes),

@@ -9,6 +9,7 @@ from arena_learners._lanes import (
     Lanes,
     aligned_zeros,
     always_inline,
+    exp,
     load,
     minimum,
     repeat,
@@ -71,7 +72,8 @@ def _window_shares(
                 store(sums, (label, 0), repeat(0.0, _LANES))
             for row in range(n):
                 # Relative to the nearest row, so that the sums never underflow.
-                weight = _falling_exp((load(distances, (row, 0), _LANES) - least) * decay)
+                exponent = (load(distances, (row, 0), _LANES) - least) * decay
+                weight = where(exponent < _NEGLIGIBLE_EXPONENT, exp(exponent * -1), 0)
                 store(sums, (y[i, row], 0), load(sums, (y[i, row], 0), _LANES) + weight)
             whole = repeat(0.0, _LANES)
             for label in range(len(sums)):
@@ -80,15 +82,3 @@ def _window_shares(
                 store(sums, (label, 0), load(sums, (label, 0), _LANES) / whole)
                 for lane in range(count):
                     shares[i, label, np.uint64(start + lane)] = sums[label, lane]
-
-
-@kernel
-def _falling_exp(t: Lanes) -> Lanes:
-    """exp(-t) for t ≥ 0, to 1e-12: a Taylor series at t / 32, squared five times."""
-    step = minimum(t, _NEGLIGIBLE_EXPONENT) * (-1 / 32)
-    value = repeat(1.0, _LANES)
-    for order in range(8):
-        value = value * (step * (1 / (8 - order))) + 1
-    for _ in range(5):
-        value = value * value
-    return where(t < _NEGLIGIBLE_EXPONENT, value, 0)

@@ -18,8 +18,10 @@ from arena_learners._lanes import (
     maximum,
     minimum,
     repeat,
+    round_up,
     store,
     subroutine,
+    unsigned,
 )
 from arena_learners._matrix_kernels import (
     LANES,
@@ -29,7 +31,6 @@ from arena_learners._matrix_kernels import (
     mirror,
     padded_zeros,
     transpose,
-    unsigned,
 )
 
 Indices = NDArray[np.uint64]
@@ -110,7 +111,7 @@ def class_moments(X: Floats, y: Integers, count: int) -> tuple[Floats, Floats, F
 def class_covariances(X: Floats, y: Integers, means: Floats) -> Floats:
     """Each class's covariance [r, K, ≥ d, ≥ d], padded with zeros."""
     (r, count, d), members = means.shape, np.empty(X.shape[1] + 1, np.uint64)
-    tile, height = padded_zeros(TILE, d), d + -d % 4
+    tile, height = padded_zeros(TILE, d), round_up(d, 4)
     covariances = aligned_zeros(r * count * height, tile.shape[1]).reshape(r, count, height, -1)
     _covariances(read_only(X), read_only(y), means, members, tile, covariances)
     return covariances
@@ -126,7 +127,7 @@ def compare_precisions(
     """
     r, k, d = diagonal.shape
     results = np.zeros((r, k - 1, d, d)), np.empty(vectors.shape), np.empty((r, k))
-    height = d + 4 - d % 4  # room for d + 1 rows
+    height = round_up(d + 1, 4)
     room = padded_zeros(2 * height, d)
     matrices = room[:height], room[height:]
     _precisions(covariances, read_only(weights), diagonal, read_only(vectors), *matrices, *results)

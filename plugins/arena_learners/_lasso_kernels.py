@@ -25,6 +25,7 @@ from arena_learners._lanes import (
     smallest,
     store,
     subroutine,
+    unsigned,
     where,
 )
 from arena_learners._matrix_kernels import (
@@ -35,7 +36,6 @@ from arena_learners._matrix_kernels import (
     combine_rows,
     mirror,
     padded_zeros,
-    unsigned,
 )
 
 _FOLDS = 5

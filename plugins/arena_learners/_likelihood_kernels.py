@@ -59,7 +59,7 @@ def _minimise(
     X, weighted, hessian, rows, columns = borrowed((X, weighted, hessian, rows, columns))
     theta, gradient, previous, direction = columns[0], columns[1], columns[2], columns[3]
     centre, squares, steepest = columns[4], columns[5], columns[6]
-    # About as many steps as cost what a Hessian and its factor do.
+    # A step costs n·d, a Hessian n·d² and its factor d³: the two cost about this many steps.
     period = 1 if d <= _WIDEST_FOR_NEWTON else 6 + d // 20 + d * d // (4 * n)
     for i in range(r):
         _centre(X[i], centre, squares)

@@ -4,10 +4,6 @@ Rows are padded to a multiple of `LANES` numbers.
 """
 
 import math
-from collections.abc import Callable
-from typing import cast
-
-import numpy as np
 
 from arena.arrays import Floats
 from arena_learners._lanes import (
@@ -20,12 +16,11 @@ from arena_learners._lanes import (
     load_first,
     repeat,
     replaced,
+    round_up,
     store,
     subroutine,
+    unsigned,
 )
-
-# An index that cannot be negative needs no test for counting from the end, so its loop vectorises.
-unsigned = cast(Callable[[int], int], np.uint64)
 
 LANES = 16
 BLOCK = TWO_REGISTERS // 2  # columns of `add_block`, whose sums must all stay in registers
@@ -35,7 +30,7 @@ _SMALLEST_PIVOT = 1e-12  # of the diagonal entry, so that duplicated columns can
 
 def padded_zeros(rows: int, columns: int) -> Floats:
     """A matrix with room for whole lanes, and for blocks of four rows."""
-    return aligned_zeros(rows + -rows % 4, columns + -columns % LANES)
+    return aligned_zeros(round_up(rows, 4), round_up(columns, LANES))
 
 
 @subroutine

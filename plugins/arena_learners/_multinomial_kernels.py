@@ -25,10 +25,12 @@ from arena_learners._lanes import (
     load,
     maximum,
     repeat,
+    round_up,
     signed,
     store,
     subroutine,
     total,
+    unsigned,
 )
 from arena_learners._likelihood_kernels import bracketed_step
 from arena_learners._matrix_kernels import (
@@ -45,7 +47,6 @@ from arena_learners._matrix_kernels import (
     padded_zeros,
     solve,
     transpose,
-    unsigned,
 )
 
 _TOLERANCE = 2e-4  # on the squared length of the last step, in standard errors
@@ -79,9 +80,8 @@ def fit_softmax(X: Floats, y: Integers, count: int, ridge: float) -> arena.Softm
     unknowns = count * (d + 1) if count * (d + 1) <= _LARGEST_HESSIAN else 0
 
     def stack(layers: int, rows: int, columns: int) -> Floats:
-        return padded_zeros(layers * (rows + -rows % 4), columns).reshape(
-            layers, rows + -rows % 4, -1
-        )
+        height = round_up(rows, 4)
+        return padded_zeros(layers * height, columns).reshape(layers, height, -1)
 
     work = _Work(
         rows=padded_zeros(n, d + 1),
@@ -89,8 +89,8 @@ def fit_softmax(X: Floats, y: Integers, count: int, ridge: float) -> arena.Softm
         by_row=stack(5, count, n),
         by_column=stack(6, count, d + 1),
         inverse=padded_zeros(d + 1, d + 1),
-        hessian=np.empty((unknowns, unknowns + -unknowns % LANES)),
-        weighted=np.empty((n, d + 1 + -(d + 1) % LANES)),
+        hessian=np.empty((unknowns, round_up(unknowns, LANES))),
+        weighted=np.empty((n, round_up(d + 1, LANES))),
         flat=np.zeros(count * (d + LANES)),
         labels=np.zeros(count, np.int64),
     )

@@ -10,7 +10,7 @@ import arena
 from arena.arrays import Floats, read_only
 from arena_learners._fitting import SMALLEST_SPREAD
 from arena_learners._jit import kernel
-from arena_learners._lanes import Lanes, borrowed, load, repeat, signed, store, subroutine
+from arena_learners._lanes import Lanes, borrowed, load, repeat, signed, store, subroutine, unsigned
 from arena_learners._matrix_kernels import (
     BLOCK,
     LANES,
@@ -23,7 +23,6 @@ from arena_learners._matrix_kernels import (
     padded_zeros,
     solve,
     transpose,
-    unsigned,
 )
 
 # The normal equations square the condition number. Where `factorise` reports a share below the
