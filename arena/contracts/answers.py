@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from arena.arrays import Flags, Floats, Integers, Outputs, read_only, take
 from arena.contracts.outputs import TWO_CLASSES, Classes, OutputSpace
-from arena.contracts.rules import CompositeRule, LinearRegressionRule, LinearRule, Rule, SoftmaxRule
+from arena.contracts.rules import CompositeRule, LinearRegressionRule, LinearRule, Rule
 from arena.contracts.strategy import Facts
 from arena.errors import ContractError
 
@@ -81,7 +81,7 @@ class Answers:
     def _ask(self, method: str, *classes: int) -> NDArray[Any]:
         X, rule = self.X, self.rule
         # A constant rule is one whose weights are 0, and 0 times a missing value would be NaN.
-        is_affine = isinstance(rule, LinearRule | LinearRegressionRule | SoftmaxRule)
+        is_affine = isinstance(rule, LinearRule | LinearRegressionRule)
         if is_affine and not rule.w.any() and np.isnan(X).any():  # type: ignore[attr-defined]
             X = np.nan_to_num(X)
         values = np.asarray(getattr(rule, method)(X))

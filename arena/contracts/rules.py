@@ -120,7 +120,7 @@ class SoftmaxRule(LogitRule):
 
     @remembered
     def logits(self, X: Floats) -> Floats:
-        is_constant = not self.w.any()
+        is_constant = not self.w.any()  # Then X is not read, and may have missing values.
         logits = np.zeros((*self.b.shape, X.shape[1])) if is_constant else self.w @ X.mT
         logits += self.b[:, :, None]
         return logits

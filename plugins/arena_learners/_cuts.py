@@ -43,9 +43,8 @@ _LOW_HALF = 2**32 - 1
 _LANES = 16
 # Up to here, comparing all pairs of a node's rows in lanes is quicker than putting them in order.
 _SMALL_NODE, _SMALL_NUMERIC_NODE = 3 * TWO_REGISTERS, 3 * _LANES
-_ROWS_FOR_A_FEATURE = (
-    3  # With more rows than that, a lane does better to hold a cut than a feature.
-)
+# With more rows than this for each feature, a lane does better to hold a cut than a feature.
+_ROWS_FOR_A_FEATURE = 3
 _CUT, _ROWS, _WEIGHT, _SUMS = range(4)
 _NO_CUT = 2**31 - 1
 
@@ -62,7 +61,7 @@ class Search(NamedTuple):
     """The training set, what `best_split` must know of a node, and working memory."""
 
     ranks: Ranks  # [d, n]
-    ranks_by_row: Ranks  # [n, d and padding]
+    ranks_by_row: Ranks  # [n, d and padding] for a numeric target, and otherwise empty
     values: Floats  # [d, n]: the value of each rank
     rows: Indices  # Each node's lie together, class by class.
     masses: Ranks  # For each row of the node `ONE_ROW` plus its weight,
@@ -83,7 +82,7 @@ def search_space(n: int, d: int, m: int, classes: int) -> Search:
     width = round_up(d, _LANES)
     return Search(
         ranks=np.empty((d, n), np.int32),
-        ranks_by_row=aligned_zeros(n, width, np.int32),
+        ranks_by_row=aligned_zeros(n if classes == 1 else 0, width, np.int32),
         values=np.empty((d, n)),
         rows=np.empty(n, np.uint32),
         masses=np.empty(n, np.int32),
@@ -110,7 +109,9 @@ def rank_columns(columns: Floats, orders: Integers, space: Search) -> None:
             row = np.uint64(orders[feature, place])
             rank += columns[feature, row] > previous
             previous = space.values[feature, np.uint64(rank)] = columns[feature, row]
-            space.ranks[feature, row] = space.ranks_by_row[row, feature] = rank
+            space.ranks[feature, row] = rank
+            if len(space.ranks_by_row):
+                space.ranks_by_row[row, feature] = rank
 
 
 @kernel
@@ -125,12 +126,12 @@ def best_split(
     features = space.features
     small = node.size <= (_SMALL_NUMERIC_NODE if node.numeric else _SMALL_NODE)
     d, tried, varied = features.shape[1], signed(0), False
-    together = node.numeric and max_features == d
-    together &= node.size <= _ROWS_FOR_A_FEATURE * min(d, _LANES)
+    at_once = node.numeric and max_features == d
+    at_once &= node.size <= _ROWS_FOR_A_FEATURE * min(d, _LANES)
     unbeatable = np.inf  # The search ends when it reaches this gain.
     if node.size == 2:
         unbeatable = 0.0
-    elif together:
+    elif at_once:
         unbeatable = _score_features(node, least, space)
     elif node.channels == 1 and not node.numeric:  # the gain of parting two classes
         unbeatable = 2.0 * space.totals[0] * (node.weight - space.totals[0])
@@ -146,7 +147,7 @@ def best_split(
             if one != other:
                 best_gain, best_feature, best_cut = np.float32(0), signed(feature), min(one, other)
             continue
-        if together:
+        if at_once:
             best_gain, best_feature = space.feature_gains[feature], signed(feature)
             best_cut = space.feature_cuts[feature]
             continue
