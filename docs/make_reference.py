@@ -16,8 +16,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import typer
-
 import arena
 from arena.cli import app
 from arena.commands.table_input import ReadOptions, TableOptions
@@ -184,7 +182,7 @@ def prose(text: str) -> str:
 def api() -> str:
     names = [*(f"arena.{name}" for name in sorted(arena.__all__, key=str.lower)), *SUBPACKAGE_NAMES]
     public = {name: pkgutil.resolve_name(name) for name in names}
-    commands: dict[str, Any] = vars(typer.main.get_command(app))["commands"]
+    commands = app.commands
     exported = [getattr(arena, name) for name in arena.__all__]
     records = records_of([*exported, arena.Tournament.dry_run])
     records += [TableOptions, ReadOptions]  # a TypedDict does not record its bases

@@ -9,8 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from arena.cli import app
 from commandline import arena_command, write
@@ -102,7 +101,7 @@ def test_a_failed_check_exits_with_one_even_if_the_plugin_crashes(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", sorted(get_command(app).commands))
+@pytest.mark.parametrize("name", sorted(app.commands))
 def test_every_command_has_an_example_in_its_help(name):
     assert (
         f"arena {name}" in CliRunner().invoke(app, [name, "--help"]).output.partition("Example")[2]

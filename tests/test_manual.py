@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 
 import arena
 from arena.cli import app
@@ -112,7 +111,7 @@ def test_the_quoted_margins_are_the_defaults():
 
 
 def test_every_command_in_the_manual_has_such_arguments():
-    commands = typer.main.get_command(app).commands
+    commands = app.commands
     shown = [text for page in PAGES for language, text in blocks_of(page) if language == "sh"]
     assert commands_in("".join(shown))
     for name, *arguments in commands_in("".join(shown)):

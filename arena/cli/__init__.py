@@ -4,23 +4,29 @@ import gc
 import io
 import sys
 
-import typer
+import click
 
 from arena.cli import authoring, tables, tournaments
 from arena.errors import ArenaError, InputError
 
-app = typer.Typer(
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+app = _InOrder(
+    commands=[
+        value
+        for module in (tournaments, tables, authoring)
+        for value in vars(module).values()
+        if isinstance(value, click.Command)
+    ],
     help="Play learners against nature strategies, and find the one whose worst regret is "
     "smallest.",
     epilog="Example: arena run tournaments/classic.yaml",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (tournaments, tables, authoring):
-    app.add_typer(commands.app)
 
 
 def main() -> None:

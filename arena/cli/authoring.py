@@ -1,20 +1,18 @@
 """The commands for authors of plugins."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from arena.cli.options import Json
+from arena.cli.parsing import argument, command, option
 
-app = typer.Typer()
 
-
-@app.command("list", epilog="Example: arena list needle.py")
+@command("list needle.py")
 def list_plugins(
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE.py]...", help="Loose plugins to include.")
+        list[Path] | None, argument("Loose plugins to include.", "[FILE.py]...")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -30,10 +28,10 @@ def list_plugins(
     print(to_json(found) if json else render_listing(found))
 
 
-@app.command(epilog="Example: arena check needle.py")
+@command("check needle.py")
 def check(
-    file: Annotated[Path, typer.Argument(metavar="FILE.py", help="A file of plugins.")],
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For one check.")] = 60,
+    file: Annotated[Path, argument("A file of plugins.", "FILE.py")],
+    timeout: Annotated[float, option("For one check.", "SECONDS")] = 60,
     json: Json = False,
 ) -> None:
     """Test that a file's plugins keep their contracts."""
@@ -50,25 +48,23 @@ def check(
         if json
         else checking.render_findings(findings)
     )
-    raise typer.Exit(0 if passed else 1)
+    sys.exit(0 if passed else 1)
 
 
-@app.command(epilog="Example: arena new strategy needle")
+@command("new strategy needle")
 def new(
-    kind: Annotated[
-        str, typer.Argument(metavar="KIND", help="strategy, learner, loss or tournament.")
-    ],
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Also the name of the file.")],
+    kind: Annotated[str, argument("strategy, learner, loss or tournament.", "KIND")],
+    name: Annotated[str, argument("Also the name of the file.", "NAME")],
 ) -> None:
     """Write a working strategy, learner, loss or tournament."""
     from arena.config.starters import write_starter
 
     path = write_starter(kind, name)
-    command = "run" if kind == "tournament" else "check"
-    print(f"Wrote {path}. Next: arena {command} {shlex.quote(str(path))}")
+    following = "run" if kind == "tournament" else "check"
+    print(f"Wrote {path}. Next: arena {following} {shlex.quote(str(path))}")
 
 
-@app.command(epilog="Example: arena schema > tournament.schema.json")
+@command("schema > tournament.schema.json")
 def schema() -> None:
     """Print a JSON Schema of tournament files, for editors."""
     from json import dumps

@@ -1,22 +1,18 @@
 """The options that several commands share, and what a command does around its work.
 
-A group of options is a dataclass. A command takes the whole group as one parameter, so a new field
-becomes an option of every command that takes it. Fields are named as the Python calls' keywords.
+The fields of a group of options are named as the Python calls' keywords.
 """
 
-import inspect
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
-from enum import StrEnum
-from functools import wraps
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
+from arena.cli.parsing import INTERRUPTED, flag, option
 
 if TYPE_CHECKING:
     from arena.result import Outcome, Printable
@@ -24,17 +20,9 @@ if TYPE_CHECKING:
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def option(help: str, metavar: str = "COLUMN", *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
-
-
-def flag(name: str, help: str) -> Any:
-    return typer.Option(name, help=help)
-
-
 Json = Annotated[bool, flag("--json", "Print one JSON document instead of text.")]
 Drop = Annotated[list[str] | None, option("Leave this column out. Repeatable.")]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="All random choices derive from it.")]
+Seed = Annotated[int, option("All random choices derive from it.", "N", least=0)]
 
 
 @dataclass
@@ -74,7 +62,7 @@ class Running:
                 f"Interrupted. Finished work is in {folder}: run {again} to resume.",
                 file=sys.stderr,
             )
-            raise typer.Exit(130) from None
+            sys.exit(INTERRUPTED)
 
 
 @dataclass
@@ -106,11 +94,6 @@ class Output:
         print(f"\n{work if fits.computed or fits.reused else ''}{where}", file=sys.stderr)
 
 
-class Mark(StrEnum):
-    POINT = "."
-    COMMA = ","
-
-
 @dataclass
 class Reading:
     """How to read a file: the `ReadOptions`."""
@@ -122,14 +105,11 @@ class Reading:
         bool | None, flag("--header/--no-header", "Whether there are column names. Default: look.")
     ] = None
     decimal: Annotated[
-        Mark | None, option("The decimal mark, where 1,234 is ambiguous.", ".|,")
+        Literal[".", ","] | None, option("The decimal mark, where 1,234 is ambiguous.", ".|,")
     ] = None
     encoding: Annotated[
         str | None, option("If it is not UTF-8, UTF-16 or Windows-1252.", "NAME")
     ] = None
-
-    def __post_init__(self) -> None:
-        self.decimal = getattr(self.decimal, "value", None)
 
 
 @dataclass
@@ -163,29 +143,6 @@ class Predicting(Reading, Values):
     group: Annotated[
         str | None, option("Rows that agree in it stay on one side of each split.")
     ] = None
-
-
-def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as Typer needs it, with the fields of each group in the place of the group."""
-    own = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
-    parameters = [parameter for parameter in own if parameter.name not in groups] + [
-        inspect.Parameter(
-            field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type
-        )
-        for group in groups.values()
-        for field in fields(group)
-    ]
-
-    @wraps(command)
-    def spread(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        command(**given)
-
-    spread.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return spread
 
 
 def echo(text: str) -> None:

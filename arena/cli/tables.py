@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import arena
 from arena.cli.options import (
     Drop,
@@ -16,20 +14,16 @@ from arena.cli.options import (
     Seed,
     Values,
     echo,
-    grouped,
-    option,
 )
+from arena.cli.parsing import argument, command, flag, option
 from arena.errors import InputError
-
-app = typer.Typer()
 
 _TABLE_HELP = "A CSV, TSV, xlsx, Parquet or ARFF file."
 
 
-@app.command(epilog="Example: arena advise patients.csv --target outcome")
-@grouped
+@command("advise patients.csv --target outcome")
 def advise(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help=_TABLE_HELP)],
+    table: Annotated[Path, argument(_TABLE_HELP, "TABLE")],
     predicting: Predicting,
     output: Output,
     running: Running,
@@ -65,22 +59,17 @@ def advise(
     output.sign_off(advice)
 
 
-@app.command(epilog="Example: arena analyze auc.csv --higher-is-better")
-@grouped
+@command("analyze auc.csv --higher-is-better")
 def analyze(
     table: Annotated[
         Path,
-        typer.Argument(
-            metavar="LOSSES", help="A table with a column for each learner, or a row for each loss."
-        ),
+        argument("A table with a column for each learner, or a row for each loss.", "LOSSES"),
     ],
     reading: Reading,
     output: Output,
     higher_is_better: Annotated[
         bool | None,
-        typer.Option(
-            "--higher-is-better/--lower-is-better", help="Whether the values are scores or losses."
-        ),
+        flag("--higher-is-better/--lower-is-better", "Whether the values are scores or losses."),
     ] = None,
     learner: Annotated[list[str] | None, option("It names the learner. Repeatable.")] = None,
     case: Annotated[list[str] | None, option("It names the data set. Repeatable.")] = None,
@@ -97,15 +86,15 @@ def analyze(
         float | None, option("They are splits that test on this share of the rows.", "X")
     ] = None,
     independent: Annotated[
-        bool, typer.Option("--independent", help="They use fresh data, though called folds.")
+        bool, flag("--independent", "They use fresh data, though called folds.")
     ] = False,
-    confidence: Annotated[float, typer.Option(metavar="X", help="Of all intervals.")] = 0.95,
+    confidence: Annotated[float, option("Of all intervals.", "X")] = 0.95,
     margin: Annotated[
         float | None, option("Smaller differences do not matter. Usually 0.005.", "X")
     ] = None,
     value_range: Annotated[
         tuple[float, float] | None,
-        typer.Option("--range", metavar="LOW HIGH", help="The values that the measure can take."),
+        option("The values that the measure can take.", "LOW HIGH", "--range"),
     ] = None,
 ) -> None:
     """Find the safest learner in results from elsewhere."""
@@ -132,17 +121,16 @@ def analyze(
     output.sign_off(analysis)
 
 
-@app.command(epilog="Example: arena size --strategy gaussian --set dim=20 --target-error 0.18")
-@grouped
+@command("size --strategy gaussian --set dim=20 --target-error 0.18")
 def size(
     predicting: Predicting,
     output: Output,
     running: Running,
-    table: Annotated[Path | None, typer.Argument(metavar="[TABLE]", help=_TABLE_HELP)] = None,
+    table: Annotated[Path | None, argument(_TABLE_HELP, "[TABLE]")] = None,
     strategy: Annotated[str | None, option("Size a strategy instead of a table.", "NAME")] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the strategy. Repeatable."),
+        option("A parameter of the strategy. Repeatable.", "KEY=VALUE", "--set"),
     ] = None,
     plugin: Annotated[list[Path] | None, option("A loose plugin. Repeatable.", "FILE.py")] = None,
     predictors: Annotated[
@@ -156,7 +144,7 @@ def size(
         str | None,
         option("histogram, expected, parameter or thesis. Default: by the loss.", "NAME"),
     ] = None,
-    delta: Annotated[float, typer.Option(metavar="X", help="The excess loss to aim at.")] = 0.01,
+    delta: Annotated[float, option("The excess loss to aim at.", "X")] = 0.01,
     target_error: Annotated[
         float | None, option("Find the smallest n that reaches this loss.", "X")
     ] = None,
@@ -194,22 +182,19 @@ def size(
         output.show(found)
 
 
-@app.command("two-sample", epilog="Example: arena two-sample 2024.csv 2025.csv --column age")
-@grouped
+@command("two-sample 2024.csv 2025.csv --column age")
 def two_sample(
-    first: Annotated[Path, typer.Argument(metavar="TABLE", help=_TABLE_HELP)],
-    second: Annotated[Path, typer.Argument(metavar="TABLE", help="One with the same columns.")],
+    first: Annotated[Path, argument(_TABLE_HELP, "TABLE")],
+    second: Annotated[Path, argument("One with the same columns.", "TABLE")],
     values: Values,
     reading: Reading,
     columns: Annotated[
         list[str] | None,
-        typer.Option("--column", metavar="COLUMN", help="Compare only this. Repeatable."),
+        option("Compare only this. Repeatable.", "COLUMN", "--column"),
     ] = None,
-    method: Annotated[
-        str, typer.Option(metavar="NAME", help="permutation, chi2 or thesis.")
-    ] = "permutation",
-    alpha: Annotated[float, typer.Option(metavar="X", help="The level of the test.")] = 0.1,
-    permutations: Annotated[int, typer.Option(metavar="N", help="For the p-value.")] = 999,
+    method: Annotated[str, option("permutation, chi2 or thesis.", "NAME")] = "permutation",
+    alpha: Annotated[float, option("The level of the test.", "X")] = 0.1,
+    permutations: Annotated[int, option("For the p-value.", "N")] = 999,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:

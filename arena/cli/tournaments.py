@@ -6,33 +6,26 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from arena.cli.options import Json, Output, Running, echo, flag, grouped, option
+from arena.cli.options import Json, Output, Running, echo
+from arena.cli.parsing import argument, command, flag, option
 from arena.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from arena.tournament.rounds import PluginError
 
-app = typer.Typer()
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A tournament file.")]
+File = Annotated[Path, argument("A tournament file.", "FILE")]
 Budget = Annotated[
     int | None,
-    typer.Option(
-        metavar="N", min=1, help="Candidates for each family. Default: the search_budget."
-    ),
+    option("Candidates for each family. Default: the search_budget.", "N", least=1),
 ]
 
 
-@app.command(epilog="Example: arena rate sklearn.ensemble.ExtraTreesClassifier")
-@grouped
+@command("rate sklearn.ensemble.ExtraTreesClassifier")
 def rate(
     estimator: Annotated[
         str,
-        typer.Argument(
-            metavar="ESTIMATOR", help="An import path, a learner's name, or file_stem.ClassName."
-        ),
+        argument("An import path, a learner's name, or file_stem.ClassName.", "ESTIMATOR"),
     ],
     output: Output,
     running: Running,
@@ -68,8 +61,7 @@ def rate(
     output.sign_off(rating)
 
 
-@app.command(epilog="Example: arena run tournaments/classic.yaml --workers 2")
-@grouped
+@command("run tournaments/classic.yaml --workers 2")
 def run(
     file: File,
     output: Output,
@@ -96,8 +88,8 @@ def run(
             )
         except PluginError as error:
             # A dry run writes no folder.
-            command = _replay_command(error, file if dry_run else folder)
-            raise RunError(f"{error}\nTo debug: {command}") from None
+            replaying = _replay_command(error, file if dry_run else folder)
+            raise RunError(f"{error}\nTo debug: {replaying}") from None
     output.sign_off(result)
 
 
@@ -111,19 +103,13 @@ def _replay_command(error: "PluginError", place: Path) -> str:
     return shlex.join(["arena", "replay", str(place), *learner, *which])
 
 
-@app.command(
-    epilog="Example: arena replay arena-results/mine --learner mine --case xor --replication 17"
-)
+@command("replay arena-results/mine --learner mine --case xor --replication 17")
 def replay(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A run's --out folder, or its tournament file.")
-    ],
-    case: Annotated[str, typer.Option(metavar="NAME", help="The case, as the run named it.")],
-    learner: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Without it, only the strategy runs.")
-    ] = None,
-    replication: Annotated[int, typer.Option(metavar="N", help="Counted from 0.")] = 0,
-    pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger on an exception.")] = False,
+    folder: Annotated[Path, argument("A run's --out folder, or its tournament file.", "DIR")],
+    case: Annotated[str, option("The case, as the run named it.", "NAME")],
+    learner: Annotated[str | None, option("Without it, only the strategy runs.", "NAME")] = None,
+    replication: Annotated[int, option("Counted from 0.", "N")] = 0,
+    pdb: Annotated[bool, flag("--pdb", "Open the debugger on an exception.")] = False,
     json: Json = False,
 ) -> None:
     """Rerun one replication in the foreground, for a debugger."""
@@ -137,8 +123,8 @@ def replay(
 
     if not ENVIRONMENT.items() <= os.environ.items():
         # The hash seed and the thread counts of a run can be set only before Python starts.
-        command = [sys.executable, "-P", "-m", "arena", *sys.argv[1:]]
-        os.execve(sys.executable, command, os.environ | ENVIRONMENT)
+        again = [sys.executable, "-P", "-m", "arena", *sys.argv[1:]]
+        os.execve(sys.executable, again, os.environ | ENVIRONMENT)
     faulthandler.enable()
     file, has_same_streams = (folder, True) if folder.is_file() else origin_of(folder)
     if not has_same_streams:
@@ -159,13 +145,12 @@ def replay(
             from pdb import post_mortem
 
             post_mortem(error.__traceback__)
-        raise typer.Exit(1) from None
+        sys.exit(1)
     scorer = learner or "the constant rule"
     print(to_json({"loss": loss}) if json else f"The loss of {scorer} is {loss:.10g}.")
 
 
-@app.command(epilog="Example: arena attack tournaments/adversarial.yaml --learner lda --rival knn")
-@grouped
+@command("attack tournaments/adversarial.yaml --learner lda --rival knn")
 def attack(
     file: File,
     learner: Annotated[str, option("The learner to attack.", "NAME")],
@@ -199,14 +184,13 @@ def attack(
     output.sign_off(found)
 
 
-@app.command(epilog="Example: arena challenge needle.py --markdown")
-@grouped
+@command("challenge needle.py --markdown")
 def challenge(
     files: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="[FILE] STRATEGY.py",
-            help="A tournament file, by default the league; and a file of strategies.",
+        argument(
+            "A tournament file, by default the league; and a file of strategies.",
+            "[FILE] STRATEGY.py",
         ),
     ],
     output: Output,
@@ -238,21 +222,19 @@ def challenge(
     output.sign_off(found)
 
 
-@app.command(epilog="Example: arena report arena-results/classic --format pdf")
+@command("report arena-results/classic --format pdf")
 def report(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A run's --out folder, or its result.json.")
-    ],
+    folder: Annotated[Path, argument("A run's --out folder, or its result.json.", "DIR")],
     format: Annotated[
         str,
-        typer.Option(
+        option(
+            "html: the page. svg, pdf or png: its figures. latex or md: its tables.",
+            "FORMAT",
             "--format",
-            metavar="FORMAT",
-            help="html: the page. svg, pdf or png: its figures. latex or md: its tables.",
         ),
     ] = "html",
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write. Default: beside the result.")
+        Path | None, option("Where to write. Default: beside the result.", "DIR")
     ] = None,
 ) -> None:
     """Rebuild a run's report, or export its figures or tables. No plugin runs."""

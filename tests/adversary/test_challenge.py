@@ -2,7 +2,7 @@ import csv
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import arena
 from arena.cli import app

@@ -3,11 +3,11 @@ import sys
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyRegressor
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVC
-from typer.testing import CliRunner
 
 import arena
 from arena.cli import app
