@@ -16,7 +16,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -39,7 +39,12 @@ from arena.execution.system import die_first_if_memory_runs_out, die_with_parent
 
 _LOADING_SECONDS = 600.0  # for one import or compilation
 _FITS_PER_ANSWER = 32  # An answer is given the time of a small batch.
-_USUAL_MODULES = (*OWN_PACKAGES, "llvmlite.binding", "arena.compiling")
+_USUAL_MODULES = (
+    *OWN_PACKAGES,
+    "arena.tournament.questions",
+    "llvmlite.binding",
+    "arena.compiling",
+)
 
 _parcels: dict[str, bytes] = {}
 _at_work: dict[int, Sequence[str]] = {}  # the addresses behind each actor of the present job
@@ -90,12 +95,15 @@ def main(warm_up: bool) -> None:
 def _warm_up(connection: Connection) -> None:
     """Load what most runs need, in short steps, until the first request comes."""
     with suppress(Exception), _pause:  # Whoever needs it will meet the error itself.
-        for name in _USUAL_MODULES:
+        for _ in _warming_steps():
             if connection.poll():
                 return
-            importlib.import_module(name)
-        if not connection.poll():
-            sys.modules["arena.compiling"].start_runtime()
+
+
+def _warming_steps() -> Iterator[object]:
+    yield from map(importlib.import_module, _USUAL_MODULES)
+    yield sys.modules["arena.compiling"].start_runtime()
+    yield from importlib.import_module("arena_learners._rehearsal").steps()
 
 
 def _answer_to_parent() -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from arena.arrays import Flags, Floats, Integers
 from arena_learners._cuts import Indices
-from arena_learners._jit import kernel
+from arena_learners._jit import subroutine
 from arena_learners._lanes import (
     Lanes,
     always_inline,
@@ -96,7 +96,7 @@ def room_for_bins(n: int, d: int) -> Binned:
     )
 
 
-@kernel
+@subroutine
 def find_bins(columns: Floats, orders: Integers, binned: Binned) -> None:
     """Fill `binned`, from columns[d, n] and the rows in the order of each, with NaN last."""
     values = binned.ascending
@@ -116,7 +116,7 @@ def find_bins(columns: Floats, orders: Integers, binned: Binned) -> None:
             binned.codes[block, row, lane] = COLUMNS * current if place < known else 0
 
 
-@kernel
+@subroutine
 def _find_edges(values: Floats, edges: Floats) -> int:
     """Halfway between distinct values, or quantiles if they are too many. Returns how many bins."""
     distinct, length = 1, 1
@@ -137,7 +137,7 @@ def _find_edges(values: Floats, edges: Floats) -> int:
     return length + 1
 
 
-@kernel
+@subroutine
 def clear(histogram: Histogram, length: int) -> None:
     always_inline()
     for code in range(0, length * COLUMNS, COLUMNS):
@@ -145,7 +145,7 @@ def clear(histogram: Histogram, length: int) -> None:
         store(histogram.counts, code, repeat(np.int32(0), COLUMNS))
 
 
-@kernel
+@subroutine
 def subtract(histogram: Histogram, part: Histogram, length: int) -> None:
     always_inline()
     sums, counts = histogram
@@ -155,7 +155,7 @@ def subtract(histogram: Histogram, part: Histogram, length: int) -> None:
         store(counts, code, load(counts, code, COLUMNS) - load(part.counts, code, COLUMNS))
 
 
-@kernel
+@subroutine
 def add_rows(
     histogram: Histogram, rows: Indices, sign: int, pairs: Floats, codes: Codes, width: int
 ) -> None:
@@ -172,7 +172,7 @@ def add_rows(
                 counts[np.uint64(code + lane)] += sign
 
 
-@kernel
+@subroutine
 def improve_split(
     node: Node, histogram: Histogram, block: int, binned: Binned, least: int, l2: float
 ) -> None:
@@ -231,7 +231,7 @@ def improve_split(
             break
 
 
-@kernel
+@subroutine
 def _improvement(gradient: Lanes, hessian: Lanes, l2: float) -> Lanes:
     """Twice the fall in the loss, to second order, if rows with these sums get their best value."""
     always_inline()

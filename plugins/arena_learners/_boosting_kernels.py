@@ -23,7 +23,7 @@ from arena_learners._bins import (
     subtract,
 )
 from arena_learners._cuts import Indices, split_points
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     Lanes,
@@ -179,7 +179,7 @@ def _boost_each(
                 values[i, output, query] = space.answers[output, query]
 
 
-@kernel
+@subroutine
 def _add_trees(
     columns: Floats, loss: int, outputs: Integers, settings: Settings, space: _Space
 ) -> None:
@@ -197,7 +197,7 @@ def _add_trees(
             break
 
 
-@kernel
+@subroutine
 def _differentiate(loss: int, outputs: Integers, space: _Space) -> None:
     """Fill `pairs` with the loss's first two derivatives at `fitted`."""
     always_inline()
@@ -230,7 +230,7 @@ def _differentiate(loss: int, outputs: Integers, space: _Space) -> None:
             store(space.pairs, (output, 2 * row), as_float64(rounded(pairs)))
 
 
-@kernel
+@subroutine
 def _grow_tree(columns: Floats, pairs: Floats, settings: Settings, space: _Space) -> int:
     """Fill `nodes`, always splitting the leaf that gains most. Returns their number."""
     always_inline()
@@ -267,7 +267,7 @@ def _grow_tree(columns: Floats, pairs: Floats, settings: Settings, space: _Space
     return count
 
 
-@kernel
+@subroutine
 def _start_node(
     node: Node, start: int, size: int, depth: int, gradient: float, hessian: float
 ) -> None:
@@ -276,12 +276,12 @@ def _start_node(
     node.left, node.gain, node.feature = 0, 0.0, -1
 
 
-@kernel
+@subroutine
 def _may_split(node: Node, settings: Settings) -> bool:
     return bool(node.size >= 2 * settings.least_rows and node.depth < settings.depth)
 
 
-@kernel
+@subroutine
 def _find_splits(
     larger: Node, smaller: Node, inherited: bool, pairs: Floats, settings: Settings, space: _Space
 ) -> None:
@@ -308,14 +308,14 @@ def _find_splits(
             improve_split(node, histogram, block, binned, settings.least_rows, settings.l2)
 
 
-@kernel
+@subroutine
 def _histogram(node: Node, block: int, space: _Space) -> Histogram:
     always_inline()
     place = np.uint64(node.histogram * len(space.binned.lengths) + block)
     return Histogram(space.sums[place], space.counts[place])
 
 
-@kernel
+@subroutine
 def _split(columns: Floats, parent: Node, left: Node, right: Node, space: _Space) -> None:
     always_inline()
     start, depth, values = parent.start, parent.depth + 1, columns[parent.feature]
@@ -329,7 +329,7 @@ def _split(columns: Floats, parent: Node, left: Node, right: Node, space: _Space
         parent.missing_left = left.size > right.size
 
 
-@kernel
+@subroutine
 def _apply_tree(nodes: NDArray[Any], output: int, settings: Settings, space: _Space) -> None:
     """Add the leaves' values to one row of `fitted` and of `answers`."""
     always_inline()
@@ -352,7 +352,7 @@ def _apply_tree(nodes: NDArray[Any], output: int, settings: Settings, space: _Sp
         store(answers, start, load(answers, start, _LANES) + load(reached, 0, _LANES))
 
 
-@kernel
+@subroutine
 def _chosen(node: Node, x: Lanes, left: Lanes, right: Lanes) -> Lanes:
     always_inline()
     threshold = repeat(node.threshold, _LANES)

@@ -22,7 +22,7 @@ from arena_learners._cuts import (
     split_points,
     split_rows,
 )
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import always_inline, borrowed, never_unroll, signed
 from arena_learners._random import below, scramble
 
@@ -134,7 +134,7 @@ def _grow_trees(
             _grow_tree(sets, i, size, key, growth, queries[i], asking, votes[i], space)
 
 
-@kernel
+@subroutine
 def _keep_undecided(votes: Floats, trees_left: int, asked: Indices) -> int:
     """Move to the front the queries whose label could still change. Returns their number."""
     kept = 0
@@ -148,7 +148,7 @@ def _keep_undecided(votes: Floats, trees_left: int, asked: Indices) -> int:
     return kept
 
 
-@kernel
+@subroutine
 def _weigh_rows(by_class: Integers, bootstrap: bool, key: np.uint64, space: _Space) -> int:
     """Set one tree's weights, and list the rows that have any. Returns their number."""
     always_inline()
@@ -163,7 +163,7 @@ def _weigh_rows(by_class: Integers, bootstrap: bool, key: np.uint64, space: _Spa
     return count
 
 
-@kernel
+@subroutine
 def _grow_tree(
     sets: _Sets,
     i: int,
@@ -211,7 +211,7 @@ def _grow_tree(
         key = np.uint64(pending[waiting, 3])
 
 
-@kernel
+@subroutine
 def _describe_classes(labels: Outputs, start: int, stop: int, space: _Space) -> tuple[Node, float]:
     """Give each class of the node but the lowest a channel. Returns it, and P(1) - P(0)."""
     always_inline()
@@ -232,7 +232,7 @@ def _describe_classes(labels: Outputs, start: int, stop: int, space: _Space) -> 
     return Node(start, len(rows), weight, channel, False), (2 * search.totals[0] - weight) / weight
 
 
-@kernel
+@subroutine
 def _describe_numbers(targets: Floats, start: int, stop: int, space: _Space) -> tuple[Node, float]:
     """Give the node one channel, unless its targets are all equal. Returns it, and their mean."""
     always_inline()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.arrays import Floats, Integers, Labels
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import borrowed, signed
 from arena_learners._random import scramble
 
@@ -103,7 +103,7 @@ def _count_cells(
                 shares[i, winner, query] = share if share > 0.5 else share * (1 + 2.0**-52)
 
 
-@kernel
+@subroutine
 def _commonest(counts: Counts, key: np.uint64) -> int:
     """The class with the largest count. The high bits of `key` draw one of several."""
     if len(counts) == 2:
@@ -120,7 +120,7 @@ def _commonest(counts: Counts, key: np.uint64) -> int:
     return winner
 
 
-@kernel
+@subroutine
 def _slot(table: Keys, key: np.uint64) -> np.uint64:
     """Where `key` is in a table whose size is a power of two, or else where it belongs."""
     slot = signed(key) >> 1 & len(table) - 1

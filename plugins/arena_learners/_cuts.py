@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.arrays import Floats, Integers
-from arena_learners._jit import kernel
+from arena_learners._jit import subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     Lanes,
@@ -100,7 +100,7 @@ def search_space(n: int, d: int, m: int, classes: int) -> Search:
     )
 
 
-@kernel
+@subroutine
 def rank_columns(columns: Floats, orders: Integers, space: Search) -> None:
     """Number each column's distinct values from 0 up, given the rows in the order of each."""
     for feature in range(len(columns)):
@@ -114,7 +114,7 @@ def rank_columns(columns: Floats, orders: Integers, space: Search) -> None:
                 space.ranks_by_row[row, feature] = rank
 
 
-@kernel
+@subroutine
 def best_split(
     node: Node, key: np.uint64, max_features: int, least: int, space: Search
 ) -> tuple[int, int]:
@@ -171,7 +171,7 @@ def best_split(
     return best_feature, best_cut
 
 
-@kernel
+@subroutine
 def _score_features(node: Node, least: int, space: Search) -> float:
     """Fill in each feature's best gain and cut, for a numeric target. Returns the largest gain.
 
@@ -201,7 +201,7 @@ def _score_features(node: Node, least: int, space: Search) -> float:
     return float(largest(top))
 
 
-@kernel
+@subroutine
 def _cuts_by_pairs(ranks: Ranks, node: Node, space: Search) -> int:
     """Make each row's rank a candidate. Returns their number, or 0 if all are the same.
 
@@ -240,7 +240,7 @@ def _cuts_by_pairs(ranks: Ranks, node: Node, space: Search) -> int:
     return node.size
 
 
-@kernel
+@subroutine
 def _cuts_in_order(ranks: Ranks, node: Node, count_rows: bool, space: Search) -> int:
     """Make each distinct rank a candidate, by a counting sort. Returns their number."""
     always_inline()
@@ -271,7 +271,7 @@ def _cuts_in_order(ranks: Ranks, node: Node, count_rows: bool, space: Search) ->
     return count
 
 
-@kernel
+@subroutine
 def _sum_other_channels(ranks: Ranks, node: Node, count: int, space: Search) -> None:
     candidates, candidate_of = space.candidates, space.tallies[2]
     for candidate in range(count):
@@ -288,7 +288,7 @@ def _sum_other_channels(ranks: Ranks, node: Node, count: int, space: Search) -> 
             sums[candidate] = running
 
 
-@kernel
+@subroutine
 def _score_cuts(count: int, node: Node, least: int, space: Search) -> np.float32:
     """Fill in each candidate's gain, -1 if it leaves a side too few rows. Returns the largest.
 
@@ -311,7 +311,7 @@ def _score_cuts(count: int, node: Node, least: int, space: Search) -> np.float32
     return np.float32(largest(top))
 
 
-@kernel
+@subroutine
 def _gain(squares: Lanes, rows: Lanes, left: Lanes, node: Node, least: int) -> Lanes:
     """From the summed squares of the excesses, and the rows and the weight on the left."""
     always_inline()
@@ -319,7 +319,7 @@ def _gain(squares: Lanes, rows: Lanes, left: Lanes, node: Node, least: int) -> L
     return where(minimum(rows, repeat(np.int32(node.size), _LANES) - rows) >= least, gain, -1)
 
 
-@kernel
+@subroutine
 def _excess(channel: int, block: int, left: Lanes, node: Node, space: Search) -> Lanes:
     """By how much a channel's sums exceed their share, times the node's weight."""
     always_inline()
@@ -327,7 +327,7 @@ def _excess(channel: int, block: int, left: Lanes, node: Node, space: Search) ->
     return sums * node.weight - left * space.totals[np.uint64(channel)]
 
 
-@kernel
+@subroutine
 def _lowest_cut(count: int, gain: np.float32, space: Search) -> int:
     always_inline()
     lowest = repeat(np.int32(_NO_CUT), _LANES)
@@ -337,7 +337,7 @@ def _lowest_cut(count: int, gain: np.float32, space: Search) -> int:
     return signed(smallest(lowest))
 
 
-@kernel
+@subroutine
 def split_rows(node: Node, feature: int, cut: int, space: Search) -> tuple[int, float]:
     """Move the left rows to the front, in order. Returns where they end, and the threshold."""
     always_inline()
@@ -357,7 +357,7 @@ def split_rows(node: Node, feature: int, cut: int, space: Search) -> tuple[int, 
     return node.start + kept, halfway if halfway < high else low
 
 
-@kernel
+@subroutine
 def split_points(
     values: Floats, threshold: float, missing_left: bool, indices: Indices, spare: Indices
 ) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from arena.arrays import Floats, Integers
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     Lanes,
@@ -33,7 +33,7 @@ def window_shares(
     return shares
 
 
-@kernel
+@subroutine
 def squared_distances(X: Floats, i: int, row: int, tile: Floats) -> Lanes:
     """From X[i, row] to each column of `tile`, by differences, which offsets do not harm."""
     always_inline()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from arena.arrays import Flags, Floats, Integers, read_only
 from arena.contracts.rules import LogitRule, remembered, sigmoid, two_class_probabilities
 from arena_learners._deferred import checked_queries
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     aligned_zeros,
@@ -20,7 +20,6 @@ from arena_learners._lanes import (
     repeat,
     round_up,
     store,
-    subroutine,
     unsigned,
 )
 from arena_learners._matrix_kernels import (

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.arrays import Floats
+from arena_learners._jit import subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     Lanes,
@@ -31,7 +32,6 @@ from arena_learners._lanes import (
     repeat,
     rounded,
     store,
-    subroutine,
     unsigned,
 )
 

@@ -8,8 +8,13 @@ import ast
 import hashlib
 from functools import cache
 from pathlib import Path
+from typing import Any, cast
+
+import numba
 
 from arena.compiling import Function, compiled
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
 def kernel(function: Function) -> Function:
@@ -17,7 +22,17 @@ def kernel(function: Function) -> Function:
     # numba watches only the kernel's own file, and not those that it takes code from. But it
     # files the kernel under this name, so after any change to them it finds nothing stale.
     function.__qualname__ += f"_{_version(Path(function.__code__.co_filename))}"
-    return compiled(function, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    return compiled(function, **_OPTIONS)
+
+
+def subroutine(function: Function) -> Function:
+    """As `kernel`, for code that only kernels call.
+
+    It compiles sooner, since nothing is made to convert its arguments from Python's objects, and
+    it is cached as a part of its callers.
+    """
+    options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @cache

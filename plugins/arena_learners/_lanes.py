@@ -11,7 +11,6 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-import numba
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils, types
@@ -25,9 +24,6 @@ from numba.extending import (
     type_callable,
 )
 from numpy.typing import NDArray
-
-from arena.compiling import Function
-from arena_learners._jit import kernel
 
 Lanes = Any
 Singles = NDArray[np.float32]
@@ -53,17 +49,6 @@ def aligned_zeros(rows: int, columns: int, dtype: Any = float) -> NDArray[Any]:
     room = np.zeros(rows * columns + 64, dtype)
     address = room.__array_interface__["data"][0]
     return np.ndarray((rows, columns), dtype, room, offset=-address % 64)
-
-
-def subroutine(function: Function) -> Function:
-    """As `kernel`, for code that only kernels call.
-
-    It compiles sooner, since nothing is made to convert its arguments from Python's objects, and
-    it is cached as a part of its callers.
-    """
-    options = cast(Any, kernel(function)).targetoptions
-    options = options | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.jit(**options)(function))
 
 
 class _LanesType(types.Type):

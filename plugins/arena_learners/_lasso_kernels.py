@@ -12,7 +12,7 @@ import numpy as np
 import arena
 from arena.arrays import Floats, Integers, read_only
 from arena_learners._fitting import SMALLEST_SPREAD
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     bits,
     borrowed,
@@ -24,7 +24,6 @@ from arena_learners._lanes import (
     signed,
     smallest,
     store,
-    subroutine,
     unsigned,
     where,
 )

@@ -18,8 +18,8 @@ import numpy as np
 
 import arena
 from arena.arrays import Floats, Integers, read_only
-from arena_learners._jit import kernel
-from arena_learners._lanes import borrowed, subroutine
+from arena_learners._jit import kernel, subroutine
+from arena_learners._lanes import borrowed
 from arena_learners._matrix_kernels import add_products, clear, factorise, padded_zeros, solve
 
 _TOLERANCE = 1e-3  # on the squared length of the last Newton step, in standard errors

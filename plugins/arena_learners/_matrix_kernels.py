@@ -6,6 +6,7 @@ Rows are padded to a multiple of `LANES` numbers.
 import math
 
 from arena.arrays import Floats
+from arena_learners._jit import subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     aligned_zeros,
@@ -18,7 +19,6 @@ from arena_learners._lanes import (
     replaced,
     round_up,
     store,
-    subroutine,
     unsigned,
 )
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.arrays import Floats, Integers
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     Lanes,
@@ -31,7 +31,6 @@ from arena_learners._lanes import (
     signed,
     square_root,
     store,
-    subroutine,
     total,
     unsigned,
     where,

@@ -16,7 +16,7 @@ import numpy as np
 
 import arena
 from arena.arrays import Floats, Integers, read_only
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     as_float32,
     as_float64,
@@ -28,7 +28,6 @@ from arena_learners._lanes import (
     round_up,
     signed,
     store,
-    subroutine,
     total,
     unsigned,
 )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from arena.arrays import Flags, Floats, Integers, read_only
 from arena_learners._distance_kernels import FARTHEST, squared_distances
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     TWO_REGISTERS,
     Lanes,
@@ -154,7 +154,7 @@ def _vote(X: Floats, y: Integers, queries: Floats, k: int, labels: Flags, space:
                 labels[i, np.uint64(start + lane)] = wins >> lane & 1
 
 
-@kernel
+@subroutine
 def _pack_rows(X: Floats, y: Integers, space: _Space) -> tuple[float, float]:
     """Fill `centre`, `rows`, `starts` and `places`. Returns the scale and the largest |x|²."""
     (n, d), centre, rows, starts = X.shape, space.centre, space.rows, space.starts
@@ -188,7 +188,7 @@ def _pack_rows(X: Floats, y: Integers, space: _Space) -> tuple[float, float]:
     return scale, reach
 
 
-@kernel
+@subroutine
 def _pack_queries(queries: Floats, scale: float, space: _Space) -> Lanes:
     """Fill `tile`. Returns |z|²."""
     always_inline()
@@ -212,7 +212,7 @@ def _pack_queries(queries: Floats, scale: float, space: _Space) -> Lanes:
     return norm
 
 
-@kernel
+@subroutine
 def _doubt(rough: Lanes, norm: Lanes, reach: float, d: int) -> Lanes:
     """How far from `rough` another rough distance must be, to be sure of their order."""
     # Rounding moves a squared distance D by at most (d + 4) u (|x| + |z|)², and the square is
@@ -221,7 +221,7 @@ def _doubt(rough: Lanes, norm: Lanes, reach: float, d: int) -> Lanes:
     return square * (2.5 * (d + 4) * _ROUNDING) + _UNDERFLOW
 
 
-@kernel
+@subroutine
 def _rough_distance(start: int, stop: int, rank: int, space: _Space) -> Lanes:
     """Fill rough[start:stop], and return its `rank`th least, or ∞ if it has too few.
 
@@ -268,7 +268,7 @@ def _rough_distance(start: int, stop: int, rank: int, space: _Space) -> Lanes:
     return _ranked(space.rough[start:stop], repeat(np.int32(rank), _LANES), rank)
 
 
-@kernel
+@subroutine
 def _ranked(values: NDArray[Any], rank: Lanes, highest_rank: int) -> Lanes:
     """The `rank`th least of values[:, lane], NaN aside, by bisection between values that occur."""
     infinity = repeat(values.dtype.type(np.inf), _LANES)
@@ -296,7 +296,7 @@ def _ranked(values: NDArray[Any], rank: Lanes, highest_rank: int) -> Lanes:
     return low
 
 
-@kernel
+@subroutine
 def _count_under(limit: Lanes, start: int, stop: int, rough: Singles) -> Lanes:
     count = repeat(np.int32(0), _LANES)
     for place in range(start, stop):
@@ -304,7 +304,7 @@ def _count_under(limit: Lanes, start: int, stop: int, rough: Singles) -> Lanes:
     return count
 
 
-@kernel
+@subroutine
 def _tally(limit: Lanes, terms: Floats, k: int, space: _Space) -> Lanes:
     """Fill `means` from the rows whose rough distance is under `limit`. Returns their number."""
     always_inline()
@@ -326,7 +326,7 @@ def _tally(limit: Lanes, terms: Floats, k: int, space: _Space) -> Lanes:
     return found
 
 
-@kernel
+@subroutine
 def _mark_nearest(
     X: Floats,
     i: int,

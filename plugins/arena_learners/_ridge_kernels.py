@@ -9,8 +9,8 @@ import numpy as np
 import arena
 from arena.arrays import Floats, read_only
 from arena_learners._fitting import SMALLEST_SPREAD
-from arena_learners._jit import kernel
-from arena_learners._lanes import Lanes, borrowed, load, repeat, signed, store, subroutine, unsigned
+from arena_learners._jit import kernel, subroutine
+from arena_learners._lanes import Lanes, borrowed, load, repeat, signed, store, unsigned
 from arena_learners._matrix_kernels import (
     BLOCK,
     LANES,

@@ -25,7 +25,7 @@ from arena_learners._gram import (
     set_tile,
     weighted_sum,
 )
-from arena_learners._jit import kernel
+from arena_learners._jit import kernel, subroutine
 from arena_learners._lanes import (
     Lanes,
     Singles,
@@ -47,7 +47,6 @@ from arena_learners._lanes import (
     signed,
     smallest,
     store,
-    subroutine,
     unsigned,
     where,
 )
