@@ -14,8 +14,9 @@ Purpose = Literal["play", "search", "confirm"]
 
 MAX_TRAINING_NUMBERS = 20_000_000
 _MAX_TEST_NUMBERS = 4_000_000
-_BLOCK_NUMBERS = 2**19  # 4 MB of data, so that a block stays in the cache between learners
-_SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 256
+# A first block's limits, and the most that they grow by. Up to 16 MB of data stay in the cache.
+_BLOCK_REPLICATIONS, _BLOCK_NUMBERS = 32, 2**19
+_REPLICATIONS_GROWTH, _NUMBERS_GROWTH = 8, 4
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,10 @@ class Layout:
 
         Blocks grow with the count so far: short runs stay divisible, and long ones efficient.
         """
-        fitting = _BLOCK_NUMBERS // ((self.n + self.test_size) * _width(self.facts))
-        wanted = min(max(replication // 4, _SMALLEST_BLOCK), _LARGEST_BLOCK, max(fitting, 1))
-        size = 1 << (wanted.bit_length() - 1)
+        growth = _power_of_two_up_to(replication // (4 * _BLOCK_REPLICATIONS))
+        numbers = _BLOCK_NUMBERS * min(growth, _NUMBERS_GROWTH)
+        fitting = _power_of_two_up_to(numbers // ((self.n + self.test_size) * _width(self.facts)))
+        size = min(_BLOCK_REPLICATIONS * min(growth, _REPLICATIONS_GROWTH), fitting)
         start = replication - replication % size
         return range(start, start + size)
 
@@ -72,6 +74,11 @@ def automatic_test_size(n: int, facts: Facts) -> int:
     wanted = min(n, 2000) + (256 if facts.has_conditional else 1000)
     affordable = max(min(wanted, _MAX_TEST_NUMBERS // _width(facts)), 16)
     return affordable if facts.rows is None else min(affordable, facts.rows - n)
+
+
+def _power_of_two_up_to(limit: int) -> int:
+    """The largest, and at least 1."""
+    return 1 << max(limit.bit_length() - 1, 0)
 
 
 def _width(facts: Facts) -> int:

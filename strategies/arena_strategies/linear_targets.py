@@ -210,7 +210,18 @@ class HeavyNoise(Regression):
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[Floats, Floats]:
         X, scale = rng.standard_normal((n, self.dim)), self.noise * math.sqrt(1 - 2 / self.freedom)
-        return X, X @ diagonal(self.dim) + scale * rng.standard_t(self.freedom, n)
+        return X, X @ diagonal(self.dim) + scale * _student(rng, self.freedom, n)
+
+
+def _student(rng: np.random.Generator, freedom: float, n: int) -> Floats:
+    """As `rng.standard_t`, in a quarter of the time: a normal pair, stretched to Student's tails.
+
+    The pair's squared length s exceeds x with probability e^(-x/2), and that of a pair of Student's
+    with (1 + x/ν)^(-ν/2). So s becomes ν (e^(s/ν) - 1), and the direction stays.
+    """
+    first, second = rng.standard_normal((2, n))
+    exponent = (first * first + second * second) / freedom + 1e-300
+    return np.asarray(first * np.sqrt(np.expm1(exponent) / exponent))
 
 
 class SkewedTarget(Regression):

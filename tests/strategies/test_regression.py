@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.linalg import toeplitz
-from scipy.stats import ks_2samp, qmc
+from scipy.stats import ks_2samp, kstest, qmc, t
 from sklearn.datasets import make_friedman1, make_friedman2, make_friedman3
 
 from arena_strategies import (
@@ -111,6 +111,14 @@ def test_latent_factors_declares_the_target_of_its_hidden_model():
 )
 def test_the_signal_has_variance_one_and_noise_is_the_deviation_of_the_rest(strategy):
     assert draw(strategy)[1].var() == pytest.approx(1 + 2**2, rel=0.025)
+
+
+@pytest.mark.parametrize("freedom", [3, 4.5, 100])
+def test_heavy_noise_is_students_into_its_far_tails(freedom):
+    X, y = draw(HeavyNoise(dim=1, freedom=freedom))
+    noise = (y - X[:, 0]) / np.sqrt(1 - 2 / freedom)
+    assert kstest(noise, t(freedom).cdf).pvalue > 0.001
+    assert np.mean(abs(noise) > t(freedom).isf(0.001)) == pytest.approx(0.002, rel=0.2)
 
 
 def test_skewed_target_is_linear_in_its_logarithm():
