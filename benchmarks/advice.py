@@ -208,7 +208,8 @@ def trial(kind: str, seed: int) -> dict:
         }
         if kind in ("mixed", "ample", "rare"):
             kl = size.size_of_table(table, 0, None, DELTA, advise.first_loss(board))
-            curves = advise.learning_curves(board, advice.learner, summary)
+            smaller = advise.foreseen_curves(board, advice.learner)
+            curves = advise.learning_curves(board, smaller, summary)
             alone = size.Size(**vars(kl), result=None, subject="", learning=curves)
             found["size"] = size.judged(alone, table)
     found["seconds"] = time.process_time() - started

@@ -1,9 +1,11 @@
 """Wall time of every command and of its Python call, on a small and a large input."""
 
+import itertools
 import json
 import pickle
 import pkgutil
 import sys
+import tempfile
 import time
 from functools import partial
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from advice import Population, as_frame
 from harness import ARENA, main, timed
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV
@@ -159,34 +162,56 @@ def _calls(folder, strategy, files, loss, task):
 
 
 def advice(folder):
-    """`advise` against a scikit-learn and joblib script of the same fits."""
-    print("| Rows | Seconds | MB | The script's seconds | Ratio |")
+    """`advise` against a scikit-learn and joblib script of the same fits, on Gaussian columns."""
+    print("| Rows | MB | Seconds | The script's seconds | Ratio |")
     for rows in (200, 500, 5000, 1_000_000):
         X, y = Gaussian(dim=20).sample(np.random.default_rng(0), rows)
         table = pa.table([*X.T.round(4), y], [*(f"x{at}" for at in range(20)), "y"])
         pyarrow.csv.write_csv(table, folder / "rows.csv")
-        command = ARENA, "advise", "rows.csv", "--target", "y", "--no-report", "--out"
-        first = timed(*command, f"first {rows}", cwd=folder, memory=True)  # which may compile
-        ours = timed(*command, rows, cwd=folder).seconds
-        plan = list(fits_of(arena.Result.load(folder / str(rows))))
-        (folder / "plan.pickle").write_bytes(pickle.dumps(plan))
-        theirs = timed(sys.executable, SCRIPT, "rows.csv", "plan.pickle", cwd=folder).seconds
-        peak = max(first.driver_megabytes, first.worker_megabytes)
-        print(
-            f"| {rows:,} | {ours:.1f} | {peak:,.0f} | {theirs:.0f} | {theirs / ours:.1f} |",
-            flush=True,
-        )
+        print(f"| {rows:,} | {against_script(folder, 'classification')} |", flush=True)
+
+
+def mixed_advice(folder):
+    """the same, on the first twelve small tables of `advice.py mixed 6000`."""
+    print("| Seed | Rows | Columns | Classes | MB | Seconds | The script's seconds | Ratio |")
+    populations = (Population.of("mixed", seed) for seed in itertools.count(6000))
+    for each in itertools.islice((at for at in populations if at.rows <= 500), 12):
+        drawn, _ = each.table()
+        table = as_frame(drawn).round(4)
+        for name in table.select_dtypes("category"):
+            table[name] = table[name].cat.rename_categories("level {}".format)
+        table.assign(y=drawn[2]).to_csv(folder / "rows.csv", index=False)
+        times = against_script(folder, "classification" if each.classes else "regression")
+        print(f"| {each.seed} | {each.rows} | {table.shape[1]} | {each.classes or '–'} | {times} |")
+
+
+def against_script(folder, task):
+    """For rows.csv. The arena's time is the median of runs before and after the script's."""
+
+    def ours(**how):
+        out = Path(tempfile.mkdtemp(dir=folder))
+        options = "--target", "y", "--task", task, "--no-report", "--out", out
+        return timed(ARENA, "advise", "rows.csv", *options, cwd=folder, **how), out
+
+    first, out = ours(memory=True)  # which may compile
+    (folder / "plan.pickle").write_bytes(pickle.dumps(list(fits_of(arena.Result.load(out)))))
+    before = [ours()[0].seconds for _ in range(2)]
+    theirs = timed(sys.executable, SCRIPT, "rows.csv", "plan.pickle", cwd=folder).seconds
+    seconds = np.median(before + [ours()[0].seconds for _ in range(2)])
+    peak = max(first.driver_megabytes, first.worker_megabytes)
+    return f"{peak:,.0f} | {seconds:.2f} | {theirs:.1f} | {theirs / seconds:.1f}"
 
 
 def fits_of(result):
     """Each twin with its training rows, test rows and splits, the learning curves included."""
     case, splits, curves = result.cases[0], result.loss.replications[0, 0], result.size.learning
+    scoring = "neg_brier_score" if result.table.classes else "neg_mean_squared_error"
     for name, model in models_for(result.table, case.n, case.dimension).items():
-        twin = pkgutil.resolve_name(model.twin)(**model.twin_params)
+        twin, prefix = pkgutil.resolve_name(model.twin)(**model.twin_params), ""
         if model.declaration.get("calibrate"):
-            grid = {"estimator__C": model.declaration["tune"]["C"]}
-            twin = CalibratedClassifierCV(twin, ensemble=False)
-            twin = GridSearchCV(twin, grid, scoring="neg_brier_score", cv=3)
+            twin, prefix = CalibratedClassifierCV(twin, ensemble=False), "estimator__"
+        if grid := {prefix + key: at for key, at in model.declaration.get("tune", {}).items()}:
+            twin = GridSearchCV(twin, grid, scoring=scoring, cv=model.declaration.get("folds", 5))
         yield twin, case.n, case.test_size, splits
         for n in curves.sizes[:-1] if name in curves.learners else ():
             tested = automatic_test_size(n, Facts(case.dimension, rows=case.rows))
@@ -194,4 +219,4 @@ def fits_of(result):
 
 
 if __name__ == "__main__":
-    main(__doc__, tournaments, tables, kinds, advice)
+    main(__doc__, tournaments, tables, kinds, advice, mixed_advice)

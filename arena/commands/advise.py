@@ -37,6 +37,7 @@ from arena.tables.inference import Bounds, HeldOut
 from arena.tables.strategy import TableStrategy
 from arena.tables.summary import Summary
 from arena.tournament.assembly import assemble
+from arena.tournament.cases import at_sizes
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
 from arena.tournament.rounds import Scoreboard, play
@@ -178,10 +179,11 @@ def advise(
     with tournament.engine(**run) as engine:
         board = compare(engine, tournament.design.entries[0], "Comparing learners")
         advice = recommend(board, models, table)
-        advice = replace(advice, diagnostics=_diagnostics(board, advice.learner, summary))
         if table is not whole:
             advice = replace(advice, with_giveaways=_with_giveaways(engine, whole, n, models))
-        kl, learning = _kl_size(board, table), learning_curves(board, advice.learner, summary)
+        smaller = foreseen_curves(board, advice.learner)
+        advice = replace(advice, diagnostics=_diagnostics(board, advice.learner, summary))
+        kl, learning = _kl_size(board, table), learning_curves(board, smaller, summary)
         engine.progress.close()
         game = replace(
             assemble(board),
@@ -372,16 +374,25 @@ def _kl_size(board: Scoreboard, table: TableStrategy) -> SampleSize:
         return SampleSize(method="expected", status="not_reached", reason=str(error))
 
 
-def learning_curves(board: Scoreboard, chosen: str, summary: Summary) -> LearningCurves:
+def foreseen_curves(board: Scoreboard, chosen: str) -> Scoreboard:
+    """The learning curves' smaller sizes, on which idle workers start at once."""
     engine, (largest,) = board.engine, board.cases
     best = list(board.learners)[board.summaries[0].estimate.argmin()]
     wanted = (*_CURVE_LEARNERS, chosen, best)
     shown = {name: own for name, own in board.learners.items() if name in wanted}
-    fewer = replace(largest.entry, sizes=tuple(sizes_up_to(largest.layout.n, 3)[:-1]))
-    settings = board.settings.replace(replications=curve_splits(board.settings.replications or 0))
-    smaller = play(engine, [fewer], shown, settings, "Measuring learning curves")
+    cases = at_sizes(engine.design, largest, sizes_up_to(largest.layout.n, 3)[:-1])
+    splits = curve_splits(board.settings.replications or 0)
+    smaller = Scoreboard(engine, cases, shown, board.settings.replace(replications=splits))
+    smaller.foresee(splits)
+    return smaller
+
+
+def learning_curves(board: Scoreboard, smaller: Scoreboard, summary: Summary) -> LearningCurves:
+    board.engine.progress.stage("Measuring learning curves")
+    smaller.settle()
+    smaller.require_success()
     # Boards share their cells, so this one fits nothing, and has all that was played at each size.
-    curves = Scoreboard(engine, [*smaller.cases, largest], shown)
+    curves = Scoreboard(board.engine, [*smaller.cases, *board.cases], smaller.learners)
     curves.play(1)
     return read_curves(curves, _DELTA, summary.units)
 

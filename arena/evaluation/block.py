@@ -259,8 +259,19 @@ class ImputedBlock(Block):
         return imputed, truth
 
 
+_latest: list[Block] = []  # at most one
+
+
 def draw_block(problem: Problem, layout: Layout, span: range) -> Block:
-    """The block of replications `span`, which must come from `layout.block_of`."""
+    """The block of replications `span`, which must come from `layout.block_of`.
+
+    The latest is kept: trial fits and slow learners ask for one block in task after task.
+    """
+    if any(at.problem is problem and (at.layout, at.span) == (layout, span) for at in _latest):
+        return _latest[0]
+    _latest.clear()
     with strategy_at_work(len(span)):
         kind = SplitBlock if as_table(problem.strategy) else SampledBlock
-        return kind(problem, layout, span)
+        drawn = kind(problem, layout, span)
+    _latest[:] = [drawn]
+    return drawn

@@ -33,6 +33,7 @@ _CARRIERS = tuple(f"execution/{name}.py" for name in ("cluster", "pool", "store"
 _IMPORT_STATEMENT = re.compile(
     rb"^ *(from [\w.]+ import (?:\([^)]*\)|.+)|import [\w.]+(?: as \w+)?(?= *(?:#|$)))", re.M
 )
+_VERSION_LINE = re.compile(r"^Version: (\S+)", re.M)
 _SKLEARN_DISPLAY_SETTINGS = ("display", "print_changed_only")
 
 
@@ -301,10 +302,13 @@ def _version(top: str) -> str:
     distribution = _distribution(top)
     if distribution is None:
         return MISSING if _find(top) is None else "unversioned"
+    # `distribution.version` would parse the whole description, and the licences too.
+    stated = _VERSION_LINE.search(distribution.read_text("METADATA") or "")
+    version = stated[1] if stated else distribution.version
     if top == "arena":
         files = {*computing_files(), *(_ARENA / name for name in _CARRIERS)}
-        return f"{distribution.version}+{_hash_of_files(files)}"
-    return distribution.version
+        return f"{version}+{_hash_of_files(files)}"
+    return version
 
 
 @cache

@@ -188,7 +188,8 @@ class Backlog:
         else:
             self._turns[case] = turn = next(self._counter)
             # The largest cases come first, so that a round ends with short tasks.
-            heapq.heappush(self._heap, (advance, -_numbers(case.layout), turn, case))
+            size = case.layout.n * case.layout.facts.dimension
+            heapq.heappush(self._heap, (advance, -size, turn, case))
 
 
 def _advance(cell: Cell, gap: range) -> float:

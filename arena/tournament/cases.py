@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -112,6 +112,16 @@ def prepare_cases(
     if purpose == "play":
         _require_answers(asker, [case for case in cases if case.entry.found_for is None])
     return cases, broken
+
+
+def at_sizes(design: Design, case: Case, sizes: Sequence[int]) -> list[Case]:
+    """A prepared case with fewer training rows. Nothing needs to be asked again."""
+    entry, facts = replace(case.entry, sizes=tuple(sizes)), case.layout.facts
+    layouts = {n: _layout(entry, n, facts, design, case.layout.purpose) for n in sizes}
+    return [
+        Case(_case_name(entry, n), entry, case.parcel, layout, case.losses, n)
+        for n, layout in layouts.items()
+    ]
 
 
 def _facts(answer: dict[str, Any]) -> Facts:

@@ -16,15 +16,24 @@ from sklearn.model_selection import ShuffleSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-SCORES = ["neg_brier_score", "roc_auc", "accuracy", "balanced_accuracy"]
+
+def scores_for(y):
+    if y.dtype.kind == "f":
+        return ["neg_mean_squared_error", "neg_mean_absolute_error"]
+    auc = "roc_auc" if y.max() == 1 else "roc_auc_ovr"
+    return ["neg_brier_score", auc, "accuracy", "balanced_accuracy"]
+
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     table = pd.read_csv(sys.argv[1], engine="pyarrow")
-    y, X = table.pop("y").to_numpy(), table.to_numpy()
+    # Categories are encoded once, which is far quicker than a ColumnTransformer in each fit.
+    y, X = table.pop("y").to_numpy(), pd.get_dummies(table).to_numpy(float)
+    scoring = scores_for(y)
     with parallel_config("loky", n_jobs=-1, inner_max_num_threads=1):
         for estimator, n, m, count in pickle.loads(Path(sys.argv[2]).read_bytes()):
-            model = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), estimator)
+            imputer = SimpleImputer(strategy="median", add_indicator=True)
+            model = make_pipeline(imputer, StandardScaler(), estimator)
             splits = ShuffleSplit(count, train_size=n, test_size=m, random_state=0)
-            scores = cross_validate(model, X, y, cv=splits, scoring=SCORES, error_score="raise")
-            print(estimator, n, scores["test_neg_brier_score"].mean())
+            scores = cross_validate(model, X, y, cv=splits, scoring=scoring)
+            print(estimator, n, scores[f"test_{scoring[0]}"].mean())
