@@ -4,8 +4,8 @@ numba loads a function ready for more compiling, which is most of a short comman
 loaded ready to run, and the rest waits until something must be compiled.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
@@ -48,9 +48,11 @@ def start_runtime() -> None:
     rtsys.initialize(cpu_target.target_context)
 
 
-def never_compiling() -> AbstractContextManager[Any]:
+@contextmanager
+def never_compiling() -> Iterator[None]:
     """Within it, a function that is not in the cache raises `LookupError`."""
-    return cast(Any, event).install_listener("numba:compile", _Refusal())
+    with cast(Any, event).install_listener("numba:compile", _Refusal()):
+        yield
 
 
 class _ReadyToRun(CompileResultCacheImpl):

@@ -278,9 +278,12 @@ def held_out(board: Scoreboard, position: int) -> HeldOut:
         np.array([own.column(kind, position)[defined] for own in scores], float)
         for kind in ("loss", "parts")
     )
-    by_class = loss.needs_every_class(case.layout.facts)
-    units = table.prepared.class_units().min() if by_class else table.prepared.summary.units
-    return HeldOut(losses, pulls, int(units))
+    if not loss.needs_every_class(case.layout.facts):
+        return HeldOut(losses, pulls, table.prepared.summary.units)
+    units = table.prepared.class_units()
+    # In a balanced cost each class weighs the same. A rank or a ratio may rest on the rarest alone.
+    weight = 1 / len(units) if isinstance(loss, CostLoss) else 1.0
+    return HeldOut(losses, pulls, int(units.min()), weight)
 
 
 def recommend(

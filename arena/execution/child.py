@@ -34,7 +34,7 @@ from arena.evaluation.play import Played, play
 from arena.execution.interpreter import IDLE_SECONDS
 from arena.execution.parcels import Data, place_data
 from arena.execution.recorder import Recorder
-from arena.execution.sources import OWN_PACKAGES, Dependencies, ModuleSource
+from arena.execution.sources import OWN_PACKAGES, Dependencies, ModuleSource, Tracer
 from arena.execution.system import die_first_if_memory_runs_out, die_with_parent
 
 _LOADING_SECONDS = 600.0  # for one import or compilation
@@ -103,6 +103,7 @@ def _warm_up(connection: Connection) -> None:
 def _warming_steps() -> Iterator[object]:
     yield from map(importlib.import_module, _USUAL_MODULES)
     yield sys.modules["arena.compiling"].start_runtime()
+    yield importlib.import_module("arena.tables.strategy"), Tracer().trace(())  # as `install` will
     yield from importlib.import_module("arena_learners._rehearsal").steps()
 
 

@@ -7,7 +7,7 @@ can stay close to the variance of a mean over the held-out rows.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -57,6 +57,7 @@ class HeldOut:
     losses: Floats  # [L, R]
     pulls: Floats  # [L, R, G]: how far each of G parts of the table pulls each loss
     units: int  # the independent rows that it rests on: for a rare class, those of that class
+    weight: float = 1.0  # of those rows in the loss
 
     @cached_property
     def estimate(self) -> Floats:
@@ -66,7 +67,7 @@ class HeldOut:
         """Each learner's loss less the rival's, or less `weights`[L] times that."""
         times = np.reshape(weights, (-1, 1))
         pulls = self.pulls - times[:, :, None] * self.pulls[rival]
-        return type(self)(self.losses - times * self.losses[rival], pulls, self.units)
+        return replace(self, losses=self.losses - times * self.losses[rival], pulls=pulls)
 
     def reach(self, risk: float, inflation: float) -> Floats:
         """[L]: how far the truth may lie to one side of the estimate, but for that `risk`."""
@@ -102,7 +103,7 @@ def loss_intervals(
     """
     risk, estimate, width = (1 - confidence) / 2, held.estimate, bounds.highest - bounds.lowest
     # A model that never says a rare class shows no spread at all, so allow for half a row.
-    reach = np.hypot(held.reach(risk, ONE_LOSS), 0.5 * bounds.hard_row / held.units)
+    reach = np.hypot(held.reach(risk, ONE_LOSS), 0.5 * bounds.hard_row * held.weight / held.units)
     low, high = estimate - reach, estimate + reach
     if width < np.inf:
         share = np.clip((estimate - bounds.lowest) / width, 1e-9, 1 - 1e-9)

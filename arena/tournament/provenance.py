@@ -1,17 +1,18 @@
 """A design written out in the words of a tournament file, with the versions that played it."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from arena.contracts.identity import content_of
 from arena.contracts.learner import Learner
-from arena.contracts.loss import Loss
+from arena.contracts.loss import CostLoss, Error, Loss
 from arena.contracts.params import Configurable, Parameter
 from arena.contracts.strategy import FiniteStrategy, Strategy, unwrap
 from arena.execution.sources import MISSING, Dependencies
 from arena.serialise import to_plain
 from arena.tournament.design import Design, Entry
+from arena.wrappers.decisions import Cheapest
 from arena.wrappers.estimator import Estimator
 from arena.wrappers.selector import Selector, Tuned
 from arena.wrappers.wrapper import Wrapper
@@ -26,7 +27,7 @@ def provenance(design: Design, code: Dependencies) -> dict[str, Any]:
         "tournament": {
             **{key: value for key, value in design.settings.params.items() if value is not None},
             "loss": [_declare(loss) for loss in design.losses.values()],
-            "learners": declare_learners(design.learners, next(iter(design.losses.values()))),
+            "learners": declare_learners(design.learners, [*design.losses.values()]),
             "strategies": {entry.name: declare_entry(entry) for entry in design.entries},
         },
         "versions": dict(sorted(versions.items())),
@@ -36,8 +37,12 @@ def provenance(design: Design, code: Dependencies) -> dict[str, Any]:
     }
 
 
-def declare_learners(learners: Mapping[str, Learner], first_loss: Loss) -> dict[str, Any]:
-    """As they would stand under `learners`, in a tournament with that first loss."""
+def declare_learners(learners: Mapping[str, Learner], losses: Sequence[Loss]) -> dict[str, Any]:
+    """As they would stand under `learners`, in a tournament with those losses.
+
+    A loss that only Python can give a learner is added, as `loss` or `costs`.
+    """
+    has_costs = any(isinstance(loss, CostLoss) for loss in losses)
 
     def declare(learner: Learner) -> dict[str, Any]:
         if isinstance(learner, Wrapper):
@@ -50,8 +55,10 @@ def declare_learners(learners: Mapping[str, Learner], first_loss: Loss) -> dict[
         else:
             declared = _declare(learner)
         own_loss = learner.loss if isinstance(learner, Selector | Tuned) else None
-        if own_loss and _declare(own_loss) != _declare(first_loss):
+        if own_loss and _declare(own_loss) != _declare(losses[0]):
             declared["loss"] = _declare(own_loss)
+        if isinstance(learner, Cheapest) and not has_costs and type(learner.loss) is not Error:
+            declared["costs"] = _declare(learner.loss)
         return declared
 
     def pool(selector: Selector) -> list[str] | dict[str, Any]:
@@ -61,7 +68,7 @@ def declare_learners(learners: Mapping[str, Learner], first_loss: Loss) -> dict[
             label in learners and content_of(learners[label]).digest == content_of(member).digest
             for label, member in members.items()
         )
-        return list(members) if all_play else declare_learners(members, first_loss)
+        return list(members) if all_play else declare_learners(members, losses)
 
     return {label: declare(learner) for label, learner in learners.items()}
 

@@ -31,8 +31,8 @@ def subroutine(function: Function) -> Function:
     It compiles sooner, since nothing is made to convert its arguments from Python's objects, and
     it is cached as a part of its callers.
     """
-    options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    compiler = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+    return cast(Function, compiler(function))
 
 
 @cache

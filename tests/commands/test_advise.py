@@ -170,6 +170,14 @@ def test_a_useful_model_of_a_rare_event_beats_the_baseline(in_process):
     assert "cheapest" not in str(result)
 
 
+def test_a_model_that_never_says_the_rare_class_is_allowed_half_an_event(in_process):
+    advice = arena.advise(*rare_events(200, 0.08), **QUICK).advice
+    at, balanced = list(advice.meanings).index("majority"), advice.losses["balanced_error"]
+    assert balanced.estimate[at] == 0.5
+    # One of the 16 events is a 32nd of the balanced error.
+    assert 0.5 - balanced.low[at] == pytest.approx(0.5 / 32, rel=0.01)
+
+
 def test_sixteen_events_are_not_enough(in_process):
     result = arena.advise(*rare_events(200, 0.08), **QUICK)
     assert result.size.events_per_parameter == 16 / 3

@@ -33,6 +33,19 @@ fits = pickle.load(sys.stdin.buffer)
 answers = [learner.fit(X, y, seeds).predict(X) for learner, X, y, seeds in fits]
 pickle.dump((answers, "numba.np.arraymath" in sys.modules), sys.stdout.buffer)
 """
+ADVISE = f"""
+import sys
+import numpy as np
+sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+import arena, arena.compiling, arena_learners._rehearsal, inline_pool
+if sys.argv[1:]:
+    list(arena_learners._rehearsal.steps())
+loaded, load = [], arena.compiling._QuickCache.load_overload
+arena.compiling._QuickCache.load_overload = lambda *all: loaded.append(all[0]) or load(*all)
+with inline_pool.inline():
+    arena.advise(np.random.default_rng(0).normal(size=(80, 3)), np.arange(80) % 2)
+print([cache for cache in loaded if "_fill" not in repr(cache)])
+"""
 
 
 @pytest.fixture
@@ -60,6 +73,27 @@ def test_a_kernel_is_cached_until_a_file_that_it_takes_code_from_changes(package
     source = package / "_random.py"
     source.write_bytes(source.read_bytes().replace(b"uint64(31)", b"uint64(29)"))
     assert probe(package) == ["True", "0"]
+
+
+def test_a_kernel_that_was_compiled_around_a_cached_one_runs_without_it(package):
+    probe(package)
+    for file in package.glob("__pycache__/_probe*"):
+        file.unlink()
+    assert [probe(package), probe(package)] == [["True", "0"], ["True", "1"]]
+
+
+def test_a_rehearsal_compiles_nothing(tmp_path):
+    script = "from arena_learners._rehearsal import steps; next(steps())"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert b"not in the cache" in done.stderr
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.slow
+def test_a_rehearsal_loads_all_the_kernels_of_advice_on_two_classes():
+    subprocess.check_output([sys.executable, "-c", ADVISE])  # which may compile
+    assert subprocess.check_output([sys.executable, "-c", ADVISE, "rehearse"]) == b"[]\n"
 
 
 @pytest.mark.slow

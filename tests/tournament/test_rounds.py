@@ -1,5 +1,7 @@
 """What decides the numbers, and what must not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from rich.cells import cell_len
@@ -10,7 +12,9 @@ from sklearn.tree import ExtraTreeClassifier
 
 import arena
 from arena.contracts.strategy import Facts
+from arena.evaluation.block import Problem, draw_block
 from arena.evaluation.layout import Layout
+from arena_strategies import Gaussian
 from commandline import numbers
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -119,6 +123,21 @@ def test_blocks_tile_the_replications(n, dimension):
     layout = Layout(0, "", n, "iid", 300, Facts(dimension))
     blocks = list(layout.pieces(range(4096)))
     assert all(layout.block_of(each) == block for block in blocks for each in block)
+
+
+def test_a_block_is_drawn_again_unless_it_is_the_latest_of_the_same_case():
+    problem, other = (Problem(strategy=Gaussian(dim=2, distance=gap), losses=()) for gap in (1, 2))
+    layout = Layout(0, "", 10, "iid", 20, Facts(2))
+    first = draw_block(problem, layout, range(32))
+    assert draw_block(problem, replace(layout), range(32)) is first
+    for asked in (
+        (other, layout, range(32)),
+        (problem, replace(layout, seed=1), range(32)),
+        (problem, layout, range(32, 64)),
+    ):
+        kept = draw_block(problem, layout, range(32))
+        np.testing.assert_array_equal(kept.X, first.X)
+        assert draw_block(*asked) is not kept
 
 
 def test_the_text_fits_eighty_columns_and_the_json_comes_back(tmp_path):

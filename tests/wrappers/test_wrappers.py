@@ -25,7 +25,7 @@ from arena.wrappers.calibration import fit_sigmoids
 from arena.wrappers.folds import Units
 from arena.wrappers.wrapper import standardize
 from arena_learners.logistic import Logistic
-from arena_losses.labels import BalancedError
+from arena_losses.labels import BalancedError, Cost
 from arena_losses.probabilities import Brier
 from commandline import numbers
 
@@ -205,7 +205,7 @@ def test_the_keys_compose_with_tuning_outermost_and_are_written_back():
         assert type(layers[-1]) is kind
         layers.append(layers[-1].learner)
     assert (type(layers[0].loss), type(layers[1].loss)) == (Brier, BalancedError)
-    written = declare_learners({"svm": layers[0]}, Brier())
+    written = declare_learners({"svm": layers[0]}, [*design.losses.values()])
     again = arena.Tournament(json.loads(json.dumps(written)), ["xor"]).design
     assert identity_of(again.learners["svm"]) == identity_of(layers[0])
 
@@ -228,3 +228,11 @@ def test_the_classes_play_as_the_keys_do():
     keys = {"use": "logistic", "standardize": True, "calibrate": True, "tune": grid}
     inner = Calibrated(learner=Standardized(learner=Logistic()))
     assert play(keys) == play(Tuned(learner=inner, grid=grid))
+
+
+def test_costs_that_no_loss_of_the_tournament_has_are_recorded_with_the_learner():
+    cost = Cost(matrix=[[0, 1], [5, 0]])
+    careful = {"careful": Cheapest(learner=Logistic(), loss=cost)}
+    recorded = declare_learners(careful, [Brier()])["careful"]["costs"]
+    assert recorded == {"use": "cost", "params": {"matrix": [[0, 1], [5, 0]]}}
+    assert "costs" not in declare_learners(careful, [Brier(), cost])["careful"]
