@@ -32,7 +32,7 @@ from arena.sample_size import SampleSize
 from arena.sample_size.learning import LearningCurves
 from arena.serialise import from_plain
 from arena.tables import inference
-from arena.tables.diagnostics import Diagnostics, diagnose
+from arena.tables.diagnostics import Diagnostics, diagnose, predict_held_out
 from arena.tables.inference import Bounds, HeldOut
 from arena.tables.strategy import TableStrategy
 from arena.tables.summary import Summary
@@ -46,6 +46,7 @@ from arena.wrappers.selector import Tuned
 _DELTA = 0.01
 _LARGEST_TRAINING = 10_000  # rows, unless more are asked for
 _FIRST_SPLITS, _MOST_SPLITS = (16, 64), 256
+_SPLITS_IN_A_PART = 8  # of the diagnostics, for one worker
 _TRAINING_ROWS = 20_000  # summed over the first splits
 _FEWEST_OF_A_CLASS = 5  # for AUC and balanced error
 _CURVE_LEARNERS = (BASELINE, "logistic", "ridge", "boosting")
@@ -353,9 +354,14 @@ def _usual_tuning(board: Scoreboard, name: str) -> dict[str, Any]:
 
 
 def _diagnostics(board: Scoreboard, name: str, summary: Summary) -> Diagnostics | None:
-    (case,), splits = board.cases, min(board.settings.replications or 1, _FIRST_SPLITS[1])
-    inquiry = diagnose, [case.parcel, board.learners[name]], (case.layout, splits, summary.units)
-    (answer,) = board.engine.ask([inquiry])
+    (case,), splits = board.cases, curve_splits(board.settings.replications or 0)
+    parts = [range(at, at + _SPLITS_IN_A_PART) for at in range(0, splits, _SPLITS_IN_A_PART)]
+    plugins, layout = [case.parcel, board.learners[name]], case.layout
+    answer = board.engine.ask_in_parts(
+        [(predict_held_out, plugins, (layout, own)) for at in parts for own in layout.pieces(at)],
+        diagnose,
+        (layout, summary.units),
+    )
     return None if isinstance(answer, Failure) else from_plain(Diagnostics, answer)
 
 
@@ -401,5 +407,5 @@ def learning_curves(board: Scoreboard, smaller: Scoreboard, summary: Summary) ->
 
 
 def curve_splits(splits: int) -> int:
-    """Fewer training rows leave more to test on, so fewer splits do."""
+    """Fewer do for the learning curves, which test on more rows, and for the diagnostics."""
     return max(min(splits, _FIRST_SPLITS[1]) // 2, _FIRST_SPLITS[0])

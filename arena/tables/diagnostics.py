@@ -3,8 +3,9 @@
 They hold shares and quantiles of many rows and no single row, since a report gets passed around.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,25 +57,37 @@ class Diagnostics:
     residuals: list[list[float]] = field(default_factory=list)  # at the `RESIDUAL_QUANTILES`
 
 
-def diagnose(problem: Problem, learner: Learner, layout: Layout, splits: int, units: int) -> Any:
-    """`Diagnostics` as JSON, from the learner's first `splits` of a table. It runs in a sandbox."""
-    truths, said, chances = [], [], []
-    for piece in layout.pieces(range(splits)):
-        block = draw_block(problem, layout, layout.block_of(piece.start))
-        (X, truth), own = block.test, slice(len(piece))
-        rule = fit_rule(block, identity_of(learner), learner, piece)
-        answers = Answers(rule, X[own], layout.facts.space)
-        counted = np.ones(X[own].shape[:2], bool) if truth.counted is None else truth.counted[own]
-        truths.append(truth.y[own][counted])
-        if layout.facts.classes:
-            chances.append(answers.probabilities[counted])
-        said.append(answers.predictions[counted])
-    y, predictions = np.concatenate(truths), np.concatenate(said)
-    # A row is held out many times, and counts once.
-    distinct = units * -np.expm1(-len(y) / (layout.facts.rows or units))
+class HeldOutRows(NamedTuple):
+    """The test rows of some splits, end to end."""
+
+    y: Outputs
+    predictions: Outputs
+    chances: Floats  # [m, K], or [m, 0] for a numeric target
+
+
+def predict_held_out(
+    problem: Problem, learner: Learner, layout: Layout, splits: range
+) -> HeldOutRows:
+    """For splits of one block. It runs in a sandbox."""
+    block = draw_block(problem, layout, layout.block_of(splits.start))
+    (X, truth), own = block.test, np.array(splits) - block.span.start
+    rule = fit_rule(block, identity_of(learner), learner, splits)
+    answers, truth = Answers(rule, X[own], layout.facts.space), truth.of(own)
+    counted = np.ones(truth.y.shape, bool) if truth.counted is None else truth.counted
+    chances = answers.probabilities if layout.facts.classes else np.empty((*counted.shape, 0))
+    return HeldOutRows(truth.y[counted], answers.predictions[counted], chances[counted])
+
+
+def diagnose(parts: Sequence[HeldOutRows], layout: Layout, units: int) -> Any:
+    """`Diagnostics` as JSON."""
+    y, predictions, chances = map(np.concatenate, zip(*parts, strict=True))
+    rows = layout.facts.rows or units
+    # A row is held out a binomial number of times, and unequal weights are worth fewer rows (Kish).
+    times, untested = len(y) / rows, 1 - layout.test_size / rows
+    distinct = units * times / (times + untested)
     if not layout.facts.classes:
         return to_plain(of_numbers(y, predictions.astype(float), distinct))
-    return to_plain(of_classes(y, predictions, np.concatenate(chances), distinct))
+    return to_plain(of_classes(y, predictions, chances, distinct))
 
 
 def of_numbers(y: Outputs, predictions: Floats, distinct: float) -> Diagnostics:

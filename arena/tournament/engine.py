@@ -9,7 +9,7 @@ import math
 import os
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import reduce
@@ -134,6 +134,23 @@ class Engine:
             self._work()
         answers |= self._answers
         return [answers[key] for key in keys]
+
+    def ask_in_parts(
+        self, parts: Sequence[Inquiry], combine: Callable[..., Any], arguments: tuple[Any, ...]
+    ) -> Any:
+        """`combine(answers, *arguments)`, or the first `Failure`. Only that result is kept.
+
+        The parts go to all the workers, and must have the same plugins.
+        """
+        plugins = parts[0][1]
+        key = digest(_answer_key(combine, plugins, arguments), [_answer_key(*at) for at in parts])
+        if (whole := self._archive.answer(key)) is None:
+            answers = self.ask(parts, keep=False)
+            if failures := [answer for answer in answers if isinstance(answer, Failure)]:
+                return failures[0]
+            whole = combine(answers, *arguments)
+            self._archive.add_answers([(key, whole, plugins)])
+        return whole
 
     def cell(self, learner: Parcel, case: Case) -> Cell:
         """The cell with all that is stored of it. Equal learners on equal cases share one."""

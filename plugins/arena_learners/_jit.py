@@ -31,7 +31,7 @@ def subroutine(function: Function) -> Function:
     It compiles sooner, since nothing is made to convert its arguments from Python's objects, and
     it is cached as a part of its callers.
     """
-    compiler = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+    compiler = cast(Any, numba).njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
     return cast(Function, compiler(function))
 
 

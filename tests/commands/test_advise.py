@@ -284,6 +284,18 @@ def test_diagnostics_agree_with_scikit_learn():
     assert np.mean(spread, axis=0) == pytest.approx([-1.645, -0.674, 0, 0.674, 1.645], abs=0.15)
 
 
+def test_the_diagnostics_are_stored_whole_and_count_a_row_once(in_process, tmp_path, monkeypatch):
+    X, y = rare_events(200, 0.5)
+    first = arena.advise(X, y, out=tmp_path, report=False).advice.diagnostics
+    (half,) = (decision for decision in first.decisions if decision.threshold == 0.5)
+    found = round(100 * half.sensitivity.estimate)
+    exact = binomtest(found, 100).proportion_ci(method="wilson")
+    width = half.sensitivity.high - half.sensitivity.low
+    assert 1 < width / (exact.high - exact.low) < 1.12
+    monkeypatch.setattr("arena.tables.diagnostics.fit_rule", None)
+    assert arena.advise(X, y, out=tmp_path, report=False).advice.diagnostics.roc == first.roc
+
+
 def test_on_noise_a_learner_is_seldom_said_to_beat_the_baseline(in_process):
     rng, claims = np.random.default_rng(0), 0
     for prior in (0.5, 0.3) * 3:
