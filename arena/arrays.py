@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and two ways to hand arrays on without a copy."""
+"""Names for the array types in signatures, and ways to hand arrays on without a copy."""
 
 from typing import Any
 
@@ -12,11 +12,16 @@ Labels = Integers | Flags
 Outputs = NDArray[Any]  # labels, or numbers to predict
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A contiguous view that no plugin can change under the others."""
-    view = np.ascontiguousarray(array).view()
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that no plugin can change under the others."""
+    view = array.view()
     view.flags.writeable = False
     return view
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """`frozen` and contiguous, as learners and kernels get their data."""
+    return frozen(np.ascontiguousarray(array))
 
 
 def take(array: NDArray[Any], rows: Integers) -> NDArray[Any]:

@@ -57,15 +57,19 @@ def never_compiling() -> Iterator[None]:
 
 class _ReadyToRun(CompileResultCacheImpl):
     def reduce(self, cres: Any) -> Any:
-        # Only for Python objects does it need its callees' modules, and those are the compiler's.
+        # The last item is its callees' globals. Loading them imports much of the compiler, and only
+        # code that uses Python objects reads them.
         *kept, _ = cast(Any, super()).reduce(cres)
         return (*kept, ())
 
     def rebuild(self, target_context: Any, payload: Any) -> Any:
-        """Parse the function's LLVM code only if a caller is compiled. Till then a name will do."""
+        """Parse the function's LLVM code only when a caller is compiled.
+
+        numba also looks there for the symbol that Python calls, so it gets a stub with just that.
+        """
         (name, kind, (machine_code, bitcode)), description, *rest = payload
-        outline = llvm.parse_assembly(f'@"{description.llvm_cpython_wrapper_name}" = global i8 0')
-        library = name, kind, (machine_code, outline.as_bitcode())
+        stub = llvm.parse_assembly(f'@"{description.llvm_cpython_wrapper_name}" = global i8 0')
+        library = name, kind, (machine_code, stub.as_bitcode())
         loaded = cast(Any, super()).rebuild(target_context, (library, description, *rest))
         loaded.library._get_module_for_linking = cache(partial(llvm.parse_bitcode, bitcode))
         return loaded

@@ -19,7 +19,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV
 
 import arena
-from arena.commands.advise import curve_splits
+from arena.commands.advise import fewer_splits
 from arena.commands.models import models_for
 from arena.contracts.strategy import Facts
 from arena.evaluation.layout import automatic_test_size
@@ -215,7 +215,7 @@ def fits_of(result):
         yield twin, case.n, case.test_size, splits
         for n in curves.sizes[:-1] if name in curves.learners else ():
             tested = automatic_test_size(n, Facts(case.dimension, rows=case.rows))
-            yield twin, n, tested, curve_splits(splits)
+            yield twin, n, tested, fewer_splits(splits)
 
 
 if __name__ == "__main__":

@@ -17,21 +17,23 @@ INTERRUPTED = 130  # the exit code
 
 
 class Declared(NamedTuple):
-    names: tuple[str, ...] | None  # None for an argument. An option's default is its parameter's.
+    kind: type[click.Parameter]
+    spellings: tuple[str, ...]  # of an option, if not its parameter's name
     settings: dict[str, Any]
 
 
 def argument(help: str, metavar: str) -> Declared:
-    return Declared(None, {"help": help, "metavar": metavar})
+    return Declared(click.Argument, (), {"help": help, "metavar": metavar})
 
 
 def option(help: str, metavar: str = "COLUMN", *names: str, least: int | None = None) -> Declared:
+    settings = {"help": help, "metavar": metavar, "show_default": True}
     bound = {} if least is None else {"type": click.IntRange(least)}
-    return Declared(names, {"help": help, "metavar": metavar, "show_default": True, **bound})
+    return Declared(click.Option, names, settings | bound)
 
 
 def flag(name: str, help: str) -> Declared:
-    return Declared((name,), {"help": help, "is_flag": True})
+    return Declared(click.Option, (name,), {"help": help, "is_flag": True})
 
 
 def command(example: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -63,20 +65,20 @@ def command(example: str) -> Callable[[Callable[..., None]], click.Command]:
 
 
 def _parameter(name: str, annotation: Any, default: Any) -> click.Parameter:
-    kind, (names, own) = get_args(annotation)
-    if get_origin(kind) in (Union, UnionType):  # with None
-        kind = get_args(kind)[0]
-    is_required, origin, inner = (
-        default is inspect.Parameter.empty,
-        get_origin(kind),
-        get_args(kind),
-    )
+    hint, (kind, spellings, own) = get_args(annotation)
+    if get_origin(hint) in (Union, UnionType):  # with None
+        hint = get_args(hint)[0]
+    origin, members = get_origin(hint), get_args(hint)
+    is_required = default is inspect.Parameter.empty
     settings: dict[str, Any] = {"required": True} if is_required else {"default": default}
     if origin is list:
-        settings |= {"nargs": -1} if names is None else {"multiple": True}
-        settings |= {"type": inner[0], "callback": lambda _, __, values: list(values) or None}
+        settings |= {"nargs": -1} if kind is click.Argument else {"multiple": True}
+        settings |= {"type": members[0], "callback": lambda _, __, values: list(values) or None}
+    elif origin is Literal:
+        settings["type"] = click.Choice(members)
     else:
-        settings["type"] = click.Choice(inner) if origin is Literal else inner or kind
-    if names is None:
-        return click.Argument([name], **settings | own)
-    return click.Option([name, *(names or [f"--{name.replace('_', '-')}"])], **settings | own)
+        settings["type"] = members if origin is tuple else hint
+    if kind is click.Option:
+        spellings = spellings or [f"--{name.replace('_', '-')}"]
+    parameter: click.Parameter = kind([name, *spellings], **settings | own)
+    return parameter

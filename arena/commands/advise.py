@@ -1,5 +1,6 @@
 """`arena advise`: which learner for this table, how good is it, and are there enough rows?"""
 
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,16 +41,18 @@ from arena.tournament.assembly import assemble
 from arena.tournament.cases import at_sizes
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
-from arena.tournament.rounds import Scoreboard, play
+from arena.tournament.rounds import PluginError, Scoreboard, play
 from arena.wrappers.selector import Tuned
 
 _DELTA = 0.01
 _LARGEST_TRAINING = 10_000  # rows, unless more are asked for
 _FIRST_SPLITS, _MOST_SPLITS = (16, 64), 256
-_SPLITS_IN_A_PART = 8  # of the diagnostics, for one worker
+_DIAGNOSED_AT_ONCE = 8  # splits, by one worker
 _TRAINING_ROWS = 20_000  # summed over the first splits
 _FEWEST_OF_A_CLASS = 5  # for AUC and balanced error
 _CURVE_LEARNERS = (BASELINE, "logistic", "ridge", "boosting")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -178,7 +181,10 @@ def advise(
     common = {"n": n, "precision": precision, "seed": seed, "plugins": list(map(Path, plugins))}
     tournament, models = contest(table, dimension, loss, learners, common)
     with tournament.engine(**run) as engine:
-        board = compare(engine, tournament.design.entries[0], "Comparing learners")
+        try:
+            board = compare(engine, tournament.design.entries[0], "Comparing learners")
+        except PluginError as error:
+            raise PluginError(error.broken, error.cells, "Mend it, or leave it out.") from None
         advice = recommend(board, models, table)
         if table is not whole:
             advice = replace(advice, with_giveaways=_with_giveaways(engine, whole, n, models))
@@ -354,14 +360,13 @@ def _usual_tuning(board: Scoreboard, name: str) -> dict[str, Any]:
 
 
 def _diagnostics(board: Scoreboard, name: str, summary: Summary) -> Diagnostics | None:
-    (case,), splits = board.cases, curve_splits(board.settings.replications or 0)
-    parts = [range(at, at + _SPLITS_IN_A_PART) for at in range(0, splits, _SPLITS_IN_A_PART)]
+    (case,), splits = board.cases, fewer_splits(board.settings.replications or 0)
     plugins, layout = [case.parcel, board.learners[name]], case.layout
-    answer = board.engine.ask_in_parts(
-        [(predict_held_out, plugins, (layout, own)) for at in parts for own in layout.pieces(at)],
-        diagnose,
-        (layout, summary.units),
-    )
+    starts = range(0, splits, _DIAGNOSED_AT_ONCE)
+    shares = [range(start, start + _DIAGNOSED_AT_ONCE) for start in starts]
+    pieces = [piece for share in shares for piece in layout.pieces(share)]
+    inquiries = [(predict_held_out, plugins, (layout, piece)) for piece in pieces]
+    answer = board.engine.ask_in_parts(inquiries, diagnose, (layout, summary.units))
     return None if isinstance(answer, Failure) else from_plain(Diagnostics, answer)
 
 
@@ -390,7 +395,7 @@ def foreseen_curves(board: Scoreboard, chosen: str) -> Scoreboard:
     wanted = (*_CURVE_LEARNERS, chosen, best)
     shown = {name: own for name, own in board.learners.items() if name in wanted}
     cases = at_sizes(engine.design, largest, sizes_up_to(largest.layout.n, 3)[:-1])
-    splits = curve_splits(board.settings.replications or 0)
+    splits = fewer_splits(board.settings.replications or 0)
     smaller = Scoreboard(engine, cases, shown, board.settings.replace(replications=splits))
     smaller.foresee(splits)
     return smaller
@@ -399,13 +404,18 @@ def foreseen_curves(board: Scoreboard, chosen: str) -> Scoreboard:
 def learning_curves(board: Scoreboard, smaller: Scoreboard, summary: Summary) -> LearningCurves:
     board.engine.progress.stage("Measuring learning curves")
     smaller.settle()
-    smaller.require_success()
+    if smaller.broken:
+        raise PluginError(smaller.broken, [])
+    failed = {cell.learner: cell for cell in smaller.failures()}
+    for cell in failed.values():  # A learner may need more rows than the curves start from.
+        _log.warning(f"{cell.learner} has no learning curve. {cell}")
+    shown = {name: own for name, own in smaller.learners.items() if name not in failed}
     # Boards share their cells, so this one fits nothing, and has all that was played at each size.
-    curves = Scoreboard(board.engine, [*smaller.cases, *board.cases], smaller.learners)
+    curves = Scoreboard(board.engine, [*smaller.cases, *board.cases], shown)
     curves.play(1)
     return read_curves(curves, _DELTA, summary.units)
 
 
-def curve_splits(splits: int) -> int:
+def fewer_splits(splits: int) -> int:
     """Fewer do for the learning curves, which test on more rows, and for the diagnostics."""
     return max(min(splits, _FIRST_SPLITS[1]) // 2, _FIRST_SPLITS[0])

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.arrays import Flags, Floats, Integers, Outputs, read_only, take
+from arena.arrays import Flags, Floats, Integers, Outputs, frozen, read_only, take
 from arena.contracts.outputs import TWO_CLASSES, Classes, OutputSpace
 from arena.contracts.rules import CompositeRule, LinearRegressionRule, LinearRule, Rule
 from arena.contracts.strategy import Facts
@@ -27,7 +27,7 @@ class MissingAnswerError(ContractError):
 class Answers:
     """What r fitted models say about their test rows X[r, m, d].
 
-    Each kind of answer is computed when a loss first reads it, and checked.
+    Each kind of answer is computed when a loss first reads it, and checked. It is read-only.
     """
 
     def __init__(self, rule: Rule, X: Floats, space: OutputSpace = TWO_CLASSES) -> None:
@@ -45,7 +45,7 @@ class Answers:
         if isinstance(self.rule, CompositeRule):
             return self._of_pieces(self.rule, "predictions")
         said = self.space.checked(self._ask("predict"), "predict")
-        return said.astype(bool, copy=False) if self.space == TWO_CLASSES else said
+        return frozen(said.astype(bool, copy=False) if self.space == TWO_CLASSES else said)
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -60,7 +60,7 @@ class Answers:
             raise ContractError(
                 "predict_proba returned NaN, a negative number, or rows that do not sum to 1"
             )
-        return values
+        return frozen(values)
 
     @cached_property
     def scores(self) -> Floats:
@@ -76,7 +76,7 @@ class Answers:
         values = self._ask("decision_function").astype(float, copy=False)
         if np.isnan(values).any():
             raise ContractError("decision_function returned NaN")
-        return values
+        return frozen(values)
 
     def _ask(self, method: str, *classes: int) -> NDArray[Any]:
         X, rule = self.X, self.rule
@@ -90,7 +90,8 @@ class Answers:
         return values
 
     def _of_pieces(self, rule: CompositeRule, kind: str) -> NDArray[Any]:
-        return rule.gather(self.X, lambda piece, X: getattr(Answers(piece, X, self.space), kind))
+        joined = rule.gather(self.X, lambda piece, X: getattr(Answers(piece, X, self.space), kind))
+        return frozen(joined)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +107,17 @@ class Truth:
     counted: Flags | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        # All learners and losses share these, so a loss that works in place must fail.
+        for name in ("y", "conditional", "counted"):
+            if (values := getattr(self, name)) is not None:
+                vars(self)[name] = frozen(np.asarray(values))
+
     @cached_property
     def indicators(self) -> Floats:
         """[K, r, m]: 1 for each row's class, and 0 for padding."""
         found = self.y == np.arange(self.facts.classes or 0)[:, None, None]
-        return np.asarray(found if self.counted is None else found & self.counted, float)
+        return frozen((found if self.counted is None else found & self.counted).astype(float))
 
     @property
     def chances(self) -> Floats:
@@ -121,7 +128,7 @@ class Truth:
     @cached_property
     def class_counts(self) -> Floats:
         """[K, r]"""
-        return np.asarray(self.indicators.sum(axis=2))
+        return frozen(self.indicators.sum(axis=2))
 
     @cached_property
     def sizes(self) -> Integers:

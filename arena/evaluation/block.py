@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.arrays import Flags, Floats, Integers, Outputs, take
+from arena.arrays import Flags, Floats, Integers, Outputs, read_only, take
 from arena.contracts import deadline
 from arena.contracts.answers import Answers, Truth
 from arena.contracts.learner import Learner
@@ -230,7 +230,7 @@ class SplitBlock(Block):
         rng = layout.stream("train", span.start)
         self._splits = table.split(rng, len(span), layout.n, layout.test_size, layout.counts)
         self.X, self.y, self.groups = self._splits.X, self._splits.y, self._splits.groups
-        self.parts = self._splits.units % PARTS
+        self.parts = read_only(self._splits.units % PARTS)
 
     @cached_property
     def test(self) -> tuple[Floats, Truth]:
@@ -259,7 +259,7 @@ class ImputedBlock(Block):
         return imputed, truth
 
 
-_latest: list[Block] = []  # at most one
+_latest: Block | None = None
 
 
 def draw_block(problem: Problem, layout: Layout, span: range) -> Block:
@@ -267,11 +267,11 @@ def draw_block(problem: Problem, layout: Layout, span: range) -> Block:
 
     The latest is kept: trial fits and slow learners ask for one block in task after task.
     """
-    if any(at.problem is problem and (at.layout, at.span) == (layout, span) for at in _latest):
-        return _latest[0]
-    _latest.clear()
-    with strategy_at_work(len(span)):
-        kind = SplitBlock if as_table(problem.strategy) else SampledBlock
-        drawn = kind(problem, layout, span)
-    _latest[:] = [drawn]
-    return drawn
+    global _latest
+    block = _latest
+    if not block or block.problem is not problem or (block.layout, block.span) != (layout, span):
+        block = _latest = None  # so that two are never in memory
+        with strategy_at_work(len(span)):
+            kind = SplitBlock if as_table(problem.strategy) else SampledBlock
+            block = _latest = kind(problem, layout, span)
+    return block

@@ -14,9 +14,11 @@ Purpose = Literal["play", "search", "confirm"]
 
 MAX_TRAINING_NUMBERS = 20_000_000
 _MAX_TEST_NUMBERS = 4_000_000
-# A first block's limits, and the most that they grow by. Up to 16 MB of data stay in the cache.
-_BLOCK_REPLICATIONS, _BLOCK_NUMBERS = 32, 2**19
-_REPLICATIONS_GROWTH, _NUMBERS_GROWTH = 8, 4
+# The limits of a first block. Later ones double, each time that the replications so far have.
+_BLOCK_REPLICATIONS = 32
+_BLOCK_NUMBERS = 2**19  # 4 MB, so that the data stay in the cache between learners
+_BLOCKS_BEFORE_GROWTH = 4  # A block is then at most a quarter of what came before it.
+_MOST_GROWTH, _MOST_GROWTH_IN_NUMBERS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,10 @@ class Layout:
 
         Blocks grow with the count so far: short runs stay divisible, and long ones efficient.
         """
-        growth = _power_of_two_up_to(replication // (4 * _BLOCK_REPLICATIONS))
-        numbers = _BLOCK_NUMBERS * min(growth, _NUMBERS_GROWTH)
+        growth = _power_of_two_up_to(replication // (_BLOCKS_BEFORE_GROWTH * _BLOCK_REPLICATIONS))
+        numbers = _BLOCK_NUMBERS * min(growth, _MOST_GROWTH_IN_NUMBERS)
         fitting = _power_of_two_up_to(numbers // ((self.n + self.test_size) * _width(self.facts)))
-        size = min(_BLOCK_REPLICATIONS * min(growth, _REPLICATIONS_GROWTH), fitting)
+        size = min(_BLOCK_REPLICATIONS * min(growth, _MOST_GROWTH), fitting)
         start = replication - replication % size
         return range(start, start + size)
 

@@ -103,7 +103,8 @@ def _warm_up(connection: Connection) -> None:
 def _warming_steps() -> Iterator[object]:
     yield from map(importlib.import_module, _USUAL_MODULES)
     yield sys.modules["arena.compiling"].start_runtime()
-    yield importlib.import_module("arena.tables.strategy"), Tracer().trace(())  # as `install` will
+    yield importlib.import_module("arena.tables.strategy")
+    yield Tracer().trace(())  # reads the versions that `install` compares
     yield from importlib.import_module("arena_learners._rehearsal").steps()
 
 

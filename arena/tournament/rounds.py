@@ -23,6 +23,7 @@ from arena.tournament.engine import Engine, OutOfTimeError
 FIRST_ROUND = 64
 _FIRST_GUESS = 2 * FIRST_ROUND  # of what the rounds after it will want
 _MOST_FAILURES_SHOWN = 10
+_REMEDY = "To score failed fits as the constant rule, set `on_failure: majority`."
 
 
 def play(
@@ -289,8 +290,10 @@ def _in_whole_blocks(wanted: Integers, cases: Sequence[Case], cap: int) -> Integ
 class PluginError(RunError):
     """Plugins failed, so there is no verdict. All other fits are finished and stored."""
 
-    def __init__(self, broken: Sequence[BrokenCase], cells: Sequence[FailedCell]) -> None:
-        self.broken, self.cells = broken, cells
+    def __init__(
+        self, broken: Sequence[BrokenCase], cells: Sequence[FailedCell], remedy: str = _REMEDY
+    ) -> None:
+        self.broken, self.cells, self._remedy = broken, cells, remedy
         lines = [*map(_broken_line, broken), *map(str, cells)]
         if len(lines) > _MOST_FAILURES_SHOWN:
             lines[_MOST_FAILURES_SHOWN:] = [f"… and {len(lines) - _MOST_FAILURES_SHOWN} more."]
@@ -299,11 +302,11 @@ class PluginError(RunError):
                 "Crashes are stored: --fresh, or another timeout or memory_limit, retries."
             )
         if not broken:
-            lines.append("To score failed fits as the constant rule, set `on_failure: majority`.")
+            lines.append(remedy)
         super().__init__("\n".join(["No verdict, because a plugin failed.", *lines]))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.broken, self.cells)
+        return type(self), (self.broken, self.cells, self._remedy)
 
 
 def _broken_line(case: BrokenCase) -> str:

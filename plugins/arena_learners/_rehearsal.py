@@ -1,6 +1,7 @@
 """Tiny fits that load the usual learners' machine code, for an interpreter that awaits work."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -16,12 +17,12 @@ from arena_learners.trees import Tree
 
 
 def steps() -> Iterator[None]:
-    """Pauses after each learner. Raises at one that is not compiled yet."""
+    """Pauses after each learner. One that is not compiled yet is skipped."""
     X = read_only(np.random.default_rng(0).normal(size=(1, 16, 2)))
     y, seeds = read_only(np.arange(16)[None] % 2), read_only(np.zeros(1, np.int64))
     # The slowest first: they play in every sandbox, and each would load them again.
     slow, quick = (SVM(), Boosting(), Tree()), (Logistic(), LDA(shrinkage="auto"), KNN())
     for learner in (*slow, *quick, QDA(), NaiveBayes()):
-        with never_compiling():
+        with suppress(LookupError), never_compiling():
             _ = Answers(learner.fit(X, y, seeds), X).scores
         yield

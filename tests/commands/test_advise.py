@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import pdist
 from scipy.stats import binom, binomtest
 from sklearn import metrics
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -212,6 +212,27 @@ def test_an_own_estimator_can_win_and_gets_probabilities_and_code(in_process):
         built["model"].predict_proba(built["X"]),
     )
     assert np.array_equal(chances[:, 1].argsort(), scores.argsort())
+
+
+class Hungry(LogisticRegression):
+    def fit(self, X, y):
+        if len(X) < 100:
+            raise ValueError("too few rows")
+        return super().fit(X, y)
+
+
+def test_a_learner_that_needs_more_rows_than_the_curves_have_loses_only_its_curve(
+    in_process, caplog
+):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    own = {"hungry": make_pipeline(PolynomialFeatures(), Hungry(C=1000))}
+    result = arena.advise(X, X.prod(axis=1) > 0, learners=own, **QUICK)
+    assert result.advice.learner == "hungry"
+    assert result.size.learning.learners == ["majority", "logistic", "boosting"]
+    assert "hungry has no learning curve" in caplog.text
+    assert "Use hungry" in str(result)
+    with pytest.raises(arena.RunError, match=r"(?s)too few rows.*leave it out"):
+        arena.advise(X[:50], X[:50, 0] > 0, learners=own, **QUICK)
 
 
 def test_the_code_calibrates_on_whole_groups():

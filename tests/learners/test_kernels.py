@@ -82,11 +82,10 @@ def test_a_kernel_that_was_compiled_around_a_cached_one_runs_without_it(package)
     assert [probe(package), probe(package)] == [["True", "0"], ["True", "1"]]
 
 
-def test_a_rehearsal_compiles_nothing(tmp_path):
-    script = "from arena_learners._rehearsal import steps; next(steps())"
+def test_a_rehearsal_compiles_nothing_and_goes_on(tmp_path):
+    script = "from arena_learners._rehearsal import steps; print(len(list(steps())))"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
-    assert b"not in the cache" in done.stderr
+    assert int(subprocess.check_output([sys.executable, "-c", script], env=environment)) > 1
     assert not list(tmp_path.rglob("*.nbc"))
 
 

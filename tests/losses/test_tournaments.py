@@ -327,3 +327,26 @@ def test_a_suspected_jump_does_not_cancel_a_real_one():
     losses = [np.full(64, 2.5), np.full(64, 2.5)]
     summary = summarise(losses, TableNoise(200, 160, jumps=[0.6, 0.6]))
     assert summary.table_variance[0, 1] == pytest.approx(0.36)
+
+
+class InPlace(arena.Loss):
+    part: str = arena.param("y")
+
+    def span(self, facts):
+        return 1.0
+
+    def score(self, answers, truth):
+        shared = getattr(truth if hasattr(truth, self.part) else answers, self.part)
+        if shared is not None:
+            shared[:] = 0
+        return np.zeros(len(truth.y))
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["y", "conditional", "indicators", "class_counts", "predictions", "probabilities", "scores"],
+)
+def test_a_loss_cannot_change_what_other_losses_and_learners_share(part):
+    tournament = arena.Tournament(["knn"], gaussian(), n=20, loss=InPlace(part=part))
+    with pytest.raises(arena.ArenaError, match="read-only"):
+        tournament.run()
