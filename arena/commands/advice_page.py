@@ -70,10 +70,10 @@ def document(result: "Advice", medium: Medium) -> Document:
         loss, measure = second.loss or second.error, result.measure
         assert loss is not None
         name, origin = measure.words, measure.score_origin
-        if measures[0].name == "R²":  # so that the two answers can be compared
-            name, origin = "R²", 1
         shown = [(origin or 0) - at for at in (loss.estimate, loss.high, loss.low)]
         value, low, high = shown if origin is not None else vars(loss).values()
+        if measures[0].name == "R²" and second.r2:  # so that the two answers can be compared
+            name, (value, low, high) = "R²", vars(second.r2).values()
         answer.append(
             f"With {giveaway_names(table)}, use {second.learner}. Its {name} is about "
             f"{number(value, 3)} ({number(low, 3)} to {number(high, 3)})."

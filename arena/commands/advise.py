@@ -62,6 +62,7 @@ class WithGiveaways:
     learner: str
     error: Interval[float] | None  # for classes
     loss: Interval[float] | None = None  # the one that chose
+    r2: Interval[float] | None = None  # for a numeric target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -377,8 +378,8 @@ def _with_giveaways(
     board = compare(engine, entry, "Comparing them with every column")
     advice = recommend(board, models, whole)
     at, first = list(models).index(advice.learner), next(iter(advice.losses.values()))
-    error = advice_page.one_of(advice.error, at) if advice.error else None
-    return WithGiveaways(advice.learner, error, advice_page.one_of(first, at))
+    measures = (each and advice_page.one_of(each, at) for each in (advice.error, first, advice.r2))
+    return WithGiveaways(advice.learner, *measures)
 
 
 def _kl_size(board: Scoreboard, table: TableStrategy) -> SampleSize:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
@@ -122,11 +123,17 @@ def loss_intervals(
 def r2_intervals(
     held: HeldOut, baseline: int, confidence: float, flattery: float
 ) -> Interval[Floats]:
-    """[L] R² from the relative squared error. The target's variance is uncertain too."""
-    ratio = held.minus(baseline, held.estimate / held.estimate[baseline])
-    reach, error = ratio.reach((1 - confidence) / 2, ONE_LOSS), np.maximum(held.estimate, 1e-12)
-    factor = np.exp(np.minimum(reach / error, 1))
-    return Interval(1 - held.estimate, 1 - error * factor - flattery, 1 - held.estimate / factor)
+    """[L] R²: the share of the baseline's squared error that each learner removes.
+
+    On the same test rows, the luck of their spread cancels.
+    """
+    risk, unit = (1 - confidence) / 2, max(held.estimate[baseline], 1e-12)
+    left = held.estimate / unit
+    # Splits share their rows, and so hide that the table's own mean errs by a χ² over their number.
+    of_mean = (NormalDist().inv_cdf(risk / 2) ** 2 - 1) / held.units
+    reach = np.hypot(held.minus(baseline, left).reach(risk, ONE_LOSS) / unit, of_mean)
+    factor = np.exp(np.minimum(reach / np.maximum(left, 1e-12), 1))
+    return Interval(1 - left, 1 - left * factor - flattery, 1 - left / factor)
 
 
 def beating_baseline(

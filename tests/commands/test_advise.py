@@ -276,6 +276,16 @@ def test_the_interval_of_the_luckiest_of_equal_learners_holds():
     assert misses <= binom.ppf(0.99, 200, 0.025) < naive
 
 
+def test_the_baselines_r2_is_zero_and_its_interval_holds_whatever_rows_were_held_out():
+    rng, misses = np.random.default_rng(0), 0
+    for y in rng.normal(size=(200, 200)):
+        held = mean_of_rows(np.square(y - y.mean())[None] / y.var(), rng)
+        r2 = inference.r2_intervals(held, 0, 0.95, flattery=0)
+        assert r2.estimate[0] == 0
+        misses += not r2.low[0] <= -(y.mean() ** 2) <= r2.high[0]
+    assert misses <= binom.ppf(0.99, 200, 0.05)
+
+
 def test_the_simplest_within_the_margin_is_chosen():
     losses, tiers = np.array([0.25, 0.104, 0.103, 0.102, 0.1]), [0, 1, 1, 2, 3]
     assert inference.simplest(losses, tiers, losses < 0.2, 0.005) == 2
