@@ -378,8 +378,10 @@ def _with_giveaways(
     board = compare(engine, entry, "Comparing them with every column")
     advice = recommend(board, models, whole)
     at, first = list(models).index(advice.learner), next(iter(advice.losses.values()))
-    measures = (each and advice_page.one_of(each, at) for each in (advice.error, first, advice.r2))
-    return WithGiveaways(advice.learner, *measures)
+    error, loss, r2 = (
+        advice_page.one_of(each, at) if each else None for each in (advice.error, first, advice.r2)
+    )
+    return WithGiveaways(advice.learner, error, loss, r2)
 
 
 def _kl_size(board: Scoreboard, table: TableStrategy) -> SampleSize:
