@@ -100,9 +100,10 @@ class Steps(_Additive):
     seed: int = seed_param("the heights")
 
     def normal_target(self, X: Floats) -> tuple[Floats, float]:
-        places = (X[:, : self.informative] * self.levels).astype(np.int64).clip(0, self.levels - 1)
-        places += np.arange(self.informative) * self.levels
-        return self._heights.take(places) @ diagonal(self.informative), self.noise
+        total = np.zeros(len(X))
+        for x, heights in zip(X.T, self._heights, strict=False):
+            total += heights.take((x * self.levels).astype(np.int64), mode="clip")
+        return total / math.sqrt(self.informative), self.noise
 
     @cached_property
     def _heights(self) -> Floats:
