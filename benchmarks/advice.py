@@ -5,7 +5,7 @@ Run: python benchmarks/advice.py KIND FIRST COUNT [FOLDER]
 KIND is `mixed`; `noise`; `rare`, which is `mixed` with a prevalence of 2%; `moderate`, with 400
 rows, a prevalence of a third and an AUC of 0.77; or `ample`, with few columns and a strong signal,
 so that the rows are often said to be enough. The tables have the seeds from FIRST on. Seeds below
-1,000 chose the constants, so report on others.
+1,000, 7,000 to 7,299 and 9,000 to 9,799 chose the constants, so report on others.
 Each table's results are kept in FOLDER, if it is given, and not computed again.
 """
 
