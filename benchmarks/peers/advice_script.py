@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import parallel_config
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import ShuffleSplit, cross_validate
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -30,10 +30,12 @@ if __name__ == "__main__":
     # Categories are encoded once, which is far quicker than a ColumnTransformer in each fit.
     y, X = table.pop("y").to_numpy(), pd.get_dummies(table).to_numpy(float)
     scoring = scores_for(y)
+    # scikit-learn cannot score a small training set that lacks a class.
+    splitter = ShuffleSplit if y.dtype.kind == "f" else StratifiedShuffleSplit
     with parallel_config("loky", n_jobs=-1, inner_max_num_threads=1):
         for estimator, n, m, count in pickle.loads(Path(sys.argv[2]).read_bytes()):
             imputer = SimpleImputer(strategy="median", add_indicator=True)
             model = make_pipeline(imputer, StandardScaler(), estimator)
-            splits = ShuffleSplit(count, train_size=n, test_size=m, random_state=0)
-            scores = cross_validate(model, X, y, cv=splits, scoring=scoring)
+            splits = splitter(count, train_size=n, test_size=m, random_state=0)
+            scores = cross_validate(model, X, y, cv=splits, scoring=scoring, error_score="raise")
             print(estimator, n, scores[f"test_{scoring[0]}"].mean())
