@@ -20,7 +20,7 @@ import pandas as pd
 from scipy import optimize, special, stats
 from sklearn.metrics import roc_auc_score
 
-from arena.commands import advise, size
+from arena.commands import advise, follow_up, size
 from arena.contracts.answers import Answers
 from arena.tables import TableStrategy
 from arena.tables.encoding import Features
@@ -208,8 +208,8 @@ def trial(kind: str, seed: int) -> dict:
         }
         if kind in ("mixed", "ample", "rare"):
             kl = size.size_of_table(table, 0, None, DELTA, advise.first_loss(board))
-            smaller = advise.foreseen_curves(board, advice.learner)
-            curves = advise.learning_curves(board, smaller, summary)
+            smaller = follow_up.foreseen_curves(board, advice.learner)
+            curves = follow_up.learning_curves(board, smaller, DELTA, summary.units)
             alone = size.Size(**vars(kl), result=None, subject="", learning=curves)
             found["size"] = size.judged(alone, table)
     found["seconds"] = time.process_time() - started

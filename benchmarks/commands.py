@@ -19,7 +19,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV
 
 import arena
-from arena.commands.advise import fewer_splits
+from arena.commands.follow_up import fewer_splits
 from arena.commands.models import models_for
 from arena.contracts.strategy import Facts
 from arena.evaluation.layout import automatic_test_size

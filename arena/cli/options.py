@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from arena.cli.parsing import INTERRUPTED, flag, option
+from arena.cli.parsing import flag, option
 
 if TYPE_CHECKING:
     from arena.result import Outcome, Printable
@@ -62,7 +62,7 @@ class Running:
                 f"Interrupted. Finished work is in {folder}: run {again} to resume.",
                 file=sys.stderr,
             )
-            sys.exit(INTERRUPTED)
+            raise
 
 
 @dataclass

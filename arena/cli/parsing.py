@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import click
 
-INTERRUPTED = 130  # the exit code
+_INTERRUPTED = 130  # the exit code
 
 
 class Declared(NamedTuple):
@@ -51,7 +51,7 @@ def command(example: str) -> Callable[[Callable[..., None]], click.Command]:
             try:
                 function(**given)
             except KeyboardInterrupt:
-                sys.exit(INTERRUPTED)
+                sys.exit(_INTERRUPTED)
 
         return click.Command(
             example.split()[0],

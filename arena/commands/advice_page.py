@@ -70,13 +70,15 @@ def document(result: "Advice", medium: Medium) -> Document:
         loss, measure = second.loss or second.error, result.measure
         assert loss is not None
         name, origin = measure.words, measure.score_origin
-        shown = [(origin or 0) - at for at in (loss.estimate, loss.high, loss.low)]
-        value, low, high = shown if origin is not None else vars(loss).values()
         if measures[0].name == "R²" and second.r2:  # so that the two answers can be compared
-            name, (value, low, high) = "R²", vars(second.r2).values()
+            name, shown = "R²", second.r2
+        elif origin is None:
+            shown = loss
+        else:
+            shown = Interval(origin - loss.estimate, origin - loss.high, origin - loss.low)
         answer.append(
             f"With {giveaway_names(table)}, use {second.learner}. Its {name} is about "
-            f"{number(value, 3)} ({number(low, 3)} to {number(high, 3)})."
+            f"{number(shown.estimate, 3)} ({number(shown.low, 3)} to {number(shown.high, 3)})."
         )
     code = CodeBlock(without_folder(advice.code) if view.is_shared else advice.code, "python")
     building = f"To build {advice.learner} with scikit-learn"

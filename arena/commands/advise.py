@@ -1,6 +1,5 @@
 """`arena advise`: which learner for this table, how good is it, and are there enough rows?"""
 
-import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,8 @@ import numpy as np
 
 from arena.arrays import Flags, Floats
 from arena.commands import advice_page
-from arena.commands.curves import BASELINE, first_loss, read_curves, sizes_up_to
+from arena.commands.curves import BASELINE, first_loss
+from arena.commands.follow_up import diagnostics_of, foreseen_curves, learning_curves
 from arena.commands.models import Model, decides_by_cost, model_code, models_for, own_model
 from arena.commands.run import Named, Tournament
 from arena.commands.run_options import out_folder
@@ -23,22 +23,19 @@ from arena.config.place import Place
 from arena.contracts.loss import CostLoss, ResidualLoss
 from arena.contracts.strategy import Facts
 from arena.errors import InputError, ParameterError
-from arena.evaluation.failures import Failure
 from arena.evaluation.layout import automatic_test_size
 from arena.game import Interval
 from arena.record import Fits
 from arena.report.blocks import Document, Medium
 from arena.result import PathLike, Result
 from arena.sample_size import SampleSize
-from arena.sample_size.learning import LearningCurves
 from arena.serialise import from_plain
 from arena.tables import inference
-from arena.tables.diagnostics import Diagnostics, diagnose, predict_held_out
+from arena.tables.diagnostics import Diagnostics
 from arena.tables.inference import Bounds, HeldOut
 from arena.tables.strategy import TableStrategy
 from arena.tables.summary import Summary
 from arena.tournament.assembly import assemble
-from arena.tournament.cases import at_sizes
 from arena.tournament.design import Entry
 from arena.tournament.engine import Engine
 from arena.tournament.rounds import PluginError, Scoreboard, play
@@ -47,12 +44,8 @@ from arena.wrappers.selector import Tuned
 _DELTA = 0.01
 _LARGEST_TRAINING = 10_000  # rows, unless more are asked for
 _FIRST_SPLITS, _MOST_SPLITS = (16, 64), 256
-_DIAGNOSED_AT_ONCE = 8  # splits, by one worker
 _TRAINING_ROWS = 20_000  # summed over the first splits
 _FEWEST_OF_A_CLASS = 5  # for AUC and balanced error
-_CURVE_LEARNERS = (BASELINE, "logistic", "ridge", "boosting")
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -184,14 +177,15 @@ def advise(
     with tournament.engine(**run) as engine:
         try:
             board = compare(engine, tournament.design.entries[0], "Comparing learners")
+            second = None if table is whole else _with_giveaways(engine, whole, n, models)
         except PluginError as error:
             raise PluginError(error.broken, error.cells, "Mend it, or leave it out.") from None
         advice = recommend(board, models, table)
-        if table is not whole:
-            advice = replace(advice, with_giveaways=_with_giveaways(engine, whole, n, models))
         smaller = foreseen_curves(board, advice.learner)
-        advice = replace(advice, diagnostics=_diagnostics(board, advice.learner, summary))
-        kl, learning = _kl_size(board, table), learning_curves(board, smaller, summary)
+        diagnostics = diagnostics_of(board, advice.learner, summary.units)
+        advice = replace(advice, diagnostics=diagnostics, with_giveaways=second)
+        kl = _kl_size(board, table)
+        learning = learning_curves(board, smaller, _DELTA, summary.units)
         engine.progress.close()
         game = replace(
             assemble(board),
@@ -360,17 +354,6 @@ def _usual_tuning(board: Scoreboard, name: str) -> dict[str, Any]:
     return learner.combinations[int(np.bincount(scores.column("picked")).argmax())]
 
 
-def _diagnostics(board: Scoreboard, name: str, summary: Summary) -> Diagnostics | None:
-    (case,), splits = board.cases, fewer_splits(board.settings.replications or 0)
-    plugins, layout = [case.parcel, board.learners[name]], case.layout
-    starts = range(0, splits, _DIAGNOSED_AT_ONCE)
-    shares = [range(start, start + _DIAGNOSED_AT_ONCE) for start in starts]
-    pieces = [piece for share in shares for piece in layout.pieces(share)]
-    inquiries = [(predict_held_out, plugins, (layout, piece)) for piece in pieces]
-    answer = board.engine.ask_in_parts(inquiries, diagnose, (layout, summary.units))
-    return None if isinstance(answer, Failure) else from_plain(Diagnostics, answer)
-
-
 def _with_giveaways(
     engine: Engine, whole: TableStrategy, n: int, models: Mapping[str, Model]
 ) -> WithGiveaways:
@@ -389,36 +372,3 @@ def _kl_size(board: Scoreboard, table: TableStrategy) -> SampleSize:
         return size_of_table(table, board.settings.seed, None, _DELTA, first_loss(board))
     except InputError as error:  # too many columns, which need not cost the rest of the advice
         return SampleSize(method="expected", status="not_reached", reason=str(error))
-
-
-def foreseen_curves(board: Scoreboard, chosen: str) -> Scoreboard:
-    """The learning curves' smaller sizes, on which idle workers start at once."""
-    engine, (largest,) = board.engine, board.cases
-    best = list(board.learners)[board.summaries[0].estimate.argmin()]
-    wanted = (*_CURVE_LEARNERS, chosen, best)
-    shown = {name: own for name, own in board.learners.items() if name in wanted}
-    cases = at_sizes(engine.design, largest, sizes_up_to(largest.layout.n, 3)[:-1])
-    splits = fewer_splits(board.settings.replications or 0)
-    smaller = Scoreboard(engine, cases, shown, board.settings.replace(replications=splits))
-    smaller.foresee(splits)
-    return smaller
-
-
-def learning_curves(board: Scoreboard, smaller: Scoreboard, summary: Summary) -> LearningCurves:
-    board.engine.progress.stage("Measuring learning curves")
-    smaller.settle()
-    if smaller.broken:
-        raise PluginError(smaller.broken, [])
-    failed = {cell.learner: cell for cell in smaller.failures()}
-    for cell in failed.values():  # A learner may need more rows than the curves start from.
-        _log.warning(f"{cell.learner} has no learning curve. {cell}")
-    shown = {name: own for name, own in smaller.learners.items() if name not in failed}
-    # Boards share their cells, so this one fits nothing, and has all that was played at each size.
-    curves = Scoreboard(board.engine, [*smaller.cases, *board.cases], shown)
-    curves.play(1)
-    return read_curves(curves, _DELTA, summary.units)
-
-
-def fewer_splits(splits: int) -> int:
-    """Fewer do for the learning curves, which test on more rows, and for the diagnostics."""
-    return max(min(splits, _FIRST_SPLITS[1]) // 2, _FIRST_SPLITS[0])

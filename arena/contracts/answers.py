@@ -134,8 +134,8 @@ class Truth:
     def sizes(self) -> Integers:
         """[r]: the rows that count."""
         if self.counted is None:
-            return np.full(len(self.y), self.y.shape[1])
-        return np.asarray(self.counted.sum(axis=1))
+            return frozen(np.full(len(self.y), self.y.shape[1]))
+        return frozen(self.counted.sum(axis=1))
 
     def mean(self, values: Floats) -> Floats:
         """[r]: the mean of values[r, m] over the rows that count."""

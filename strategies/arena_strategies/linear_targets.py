@@ -214,7 +214,7 @@ class HeavyNoise(Regression):
 
 
 def _student(rng: np.random.Generator, freedom: float, n: int) -> Floats:
-    """As `rng.standard_t`, in a quarter of the time: a normal pair, stretched to Student's tails.
+    """As `rng.standard_t`, in a third of the time: a normal pair, stretched to Student's tails.
 
     The pair's squared length s exceeds x with probability e^(-x/2), and that of a pair of Student's
     with (1 + x/ν)^(-ν/2). So s becomes ν (e^(s/ν) - 1), and the direction stays.

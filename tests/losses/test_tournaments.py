@@ -344,7 +344,10 @@ class InPlace(arena.Loss):
 
 @pytest.mark.parametrize(
     "part",
-    ["y", "conditional", "indicators", "class_counts", "predictions", "probabilities", "scores"],
+    [
+        *("y", "conditional", "indicators", "class_counts", "sizes"),
+        *("predictions", "probabilities", "scores"),
+    ],
 )
 def test_a_loss_cannot_change_what_other_losses_and_learners_share(part):
     tournament = arena.Tournament(["knn"], gaussian(), n=20, loss=InPlace(part=part))
