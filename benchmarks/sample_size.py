@@ -26,7 +26,7 @@ def needed(name: str, losses: list[str], learner: str) -> list[tuple[int | None,
     that limit gains on the constant rule. Every size is scored on the same test rows."""
     strategy, rng = REGISTRY.find("strategy", name)(), np.random.default_rng(0)
     facts = learn_facts(strategy, rng)
-    X_test, truth = draw_test_sets(strategy, rng, SETS, 500, facts)
+    X_test, truth = draw_test_sets(strategy.test_distribution(), rng, SETS, 500, facts)
     scorers = [REGISTRY.find("loss", loss)() for loss in losses]
 
     def mean_losses(use: str, n: int) -> np.ndarray:
